@@ -1,0 +1,51 @@
+"""Tells why a service died and what to do about it.
+
+Each command is one function here. They load on first use, so that a command imports only what it runs.
+"""
+
+from diag.errors import DiagError, InputError, KnowledgeError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from diag.checking import check
+    from diag.diagnosis import locate, triage
+    from diag.explaining import explain
+    from diag.knowledge import load_knowledge
+    from diag.probes.delta import delta
+    from diag.probes.log_scan import log_scan
+    from diag.probes.store import check_db
+    from diag.report import Diagnosis
+
+__version__ = "0.1.0"
+__all__ = [
+    "DiagError",
+    "Diagnosis",
+    "InputError",
+    "KnowledgeError",
+    "check",
+    "check_db",
+    "delta",
+    "explain",
+    "load_knowledge",
+    "locate",
+    "log_scan",
+    "triage",
+]
+
+_HOMES = {
+    "Diagnosis": "report",
+    "check": "checking",
+    "check_db": "probes.store",
+    "delta": "probes.delta",
+    "explain": "explaining",
+    "load_knowledge": "knowledge",
+    "locate": "diagnosis",
+    "log_scan": "probes.log_scan",
+    "triage": "diagnosis",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'diag' has no attribute {name!r}")
+    return getattr(__import__(f"diag.{_HOMES[name]}", fromlist=[name]), name)

@@ -1,0 +1,3 @@
+from diag.cli import run_and_exit
+
+run_and_exit()

@@ -1,0 +1,79 @@
+"""The `diag` command. Each subcommand is a module with `configure` and `run`; only the one asked for is imported."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import os
+import sys
+from typing import Any, NoReturn
+
+from diag import __version__
+from diag.cli.output import printable
+from diag.errors import DiagError, InputError
+
+COMMANDS = {
+    "loc": "Find why a service failed and what to do about it.",
+    "triage": "Read an exit code, signal or supervisor's reason alone.",
+    "db": "Check a SQLite config store without changing it.",
+    "log-scan": "Count known errors in logs and archives.",
+    "delta": "Compare two config trees and say what the changes mean.",
+    "explain": "Show the proof behind a diagnosis, or why another cause lost.",
+    "check": "Validate signatures and rules, and run their examples.",
+}
+BAD_USAGE = 2
+INTERRUPTED = 130
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, **settings: Any) -> None:
+        # A set width spares argparse from importing shutil to measure the terminal.
+        settings["formatter_class"] = lambda prog: argparse.RawDescriptionHelpFormatter(prog, 2, 28, 110)
+        settings["allow_abbrev"] = False
+        super().__init__(prog, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+
+def command_parser(name: str) -> Parser:
+    module = __import__(f"diag.cli.{name.replace('-', '_')}", fromlist=["run"])
+    parser = Parser(f"diag {name}", description=COMMANDS[name], epilog=f"example:\n  {module.EXAMPLE}")
+    parser.set_defaults(run=module.run)
+    module.configure(parser)
+    return parser
+
+
+def overview() -> str:
+    listing = "".join(f"  {name:10}{summary}\n" for name, summary in COMMANDS.items())
+    return f"usage: diag COMMAND [--help]\n\nTells why a service died and what to do about it.\n\n{listing}"
+
+
+def main(argv: list[str] | None = None) -> int:
+    name, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
+    try:
+        if name in ("-h", "--help", "help", "--version"):
+            print(f"diag {__version__}" if name == "--version" else overview())
+            return 0
+        if name not in COMMANDS:
+            problem = f"unknown command '{name}'" if name else "no command given"
+            raise InputError(f"{problem}; use one of {', '.join(COMMANDS)}, or --help")
+        options = command_parser(name).parse_intermixed_args(arguments)
+        return int(options.run(options))
+    except DiagError as error:
+        print(f"diag: {printable(str(error))}", file=sys.stderr)
+        return BAD_USAGE
+    except BrokenPipeError:
+        # The reader has what it wanted. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def run_and_exit() -> NoReturn:
+    """The installed command. Collecting garbage while importing, and again at exit, is a tenth of a diagnosis."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,46 @@
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from diag.cli.options import add_common, profile_and_rules, required
+from diag.cli.output import day_and_time, emit, not_checked, table
+from diag.knowledge import load_knowledge
+from diag.masking import shorten
+from diag.probes.log_scan import Scan, log_scan
+from diag.profile import existing_logs
+
+EXAMPLE = "diag log-scan /var/log/myapp --since 2d"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("logs", nargs="*", metavar="LOG", help="a file, folder or archive, or - for standard input")
+    parser.add_argument("--since", metavar="WHEN", help="leave out earlier lines: 90m, 2d, 2026-08-04T13:00")
+    parser.add_argument("--until", metavar="WHEN", help="leave out later lines")
+    add_common(parser)
+
+
+def run(options: Namespace) -> int:
+    profile, rules = profile_and_rules(options)
+    knowledge, logs = load_knowledge(rules), options.logs or existing_logs(profile, [])
+    if not logs and "data" in profile:
+        from diag.probes.data_folder import DataFolder
+
+        logs = DataFolder(profile["data"], knowledge).logs
+    scan = log_scan(required(logs, "LOG"), since=options.since, until=options.until, knowledge=knowledge)
+    emit(scan, options.json, render)
+    return 0
+
+
+def render(scan: Scan) -> Iterator[str]:
+    rows: list[list[object]] = [["cause / signature", "count", "first", "last", "example"]]
+    for cause in [*scan.causes, None]:
+        if cause:
+            rows.append([cause.cause, cause.count, day_and_time(cause.first), day_and_time(cause.last), ""])
+        for hits in scan.signatures:
+            if hits.cause == (cause.cause if cause else None):
+                name, example = "  " * bool(cause) + hits.signature, shorten(hits.example, hits.example[-50:], 100)
+                rows.append([name, hits.count, day_and_time(hits.first), day_and_time(hits.last), example])
+    yield from table(rows) if scan.signatures else ["No signature matched."]
+    yield f"Read {scan.bytes / 1e6:.1f} MB in {scan.files} file(s)." + (
+        f" {scan.untimed} hit(s) have no time, so no window leaves them out." if scan.untimed else ""
+    )
+    yield from not_checked(scan.not_checked)

@@ -1,0 +1,50 @@
+"""Everything that a command prints goes through here, so that log text never acts on a terminal."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from diag.errors import InputError, describe
+
+
+def printable(text: str) -> str:
+    """Control, direction and line-break characters as escapes."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def emit(result: Any, as_json: bool, render: Callable[[Any], Iterable[str]]) -> None:
+    text = json.dumps(result.to_dict(), indent=2) if as_json else "\n".join(map(printable, render(result)))
+    if sys.stdout is None:
+        return
+    encoding = sys.stdout.encoding or "ascii"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise InputError(f"standard output: {describe(error)}; send it somewhere writable") from None
+
+
+def table(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
+    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    padded = ([cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width] for row in cells)
+    return [(indent + "  ".join(row)).rstrip() for row in padded]
+
+
+def not_checked(items: Sequence[str]) -> list[str]:
+    brief = [item for item in items if ":" not in item]
+    long = [f"Not checked: {item}" for item in items if ":" in item]
+    more = [f"Not checked: {len(long) - 4} more (see --json)"] if len(long) > 5 else []
+    return ([f"Not checked: {', '.join(brief)}."] if brief else []) + (long[:4] if more else long) + more
+
+
+def day_and_time(moment: str | None) -> str:
+    return (moment or "")[:19].replace("T", " ")

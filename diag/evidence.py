@@ -1,0 +1,141 @@
+"""Runs every probe that the caller's evidence allows. One that fails is named, and the rest go on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+
+from diag.errors import InputError, describe
+from diag.facts import Findings
+from diag.knowledge import load_knowledge
+from diag.knowledge.model import Knowledge
+from diag.logs.clock import parse_when
+from diag.logs.sources import find_files
+from diag.logs.tails import Tail, read_tails
+from diag.masking import Masker
+from diag.places import Paths, StrPath, path_list, require_folder
+from diag.probes.failed_run import Placed, probe_logs
+from diag.probes.triage import Status, checked, probe_status
+from diag.profile import existing_logs, load_profile, profile_paths
+
+if TYPE_CHECKING:
+    from datetime import datetime
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of `locate` and `explain`. Each is the flag of the same name."""
+
+    exit_code: int | None
+    signal: str | int | None
+    uptime_ms: int | None
+    alive: bool
+    reason: str | None
+    restarts: int | None
+    db: StrPath | None
+    baseline: StrPath | None
+    current: StrPath | None
+    data: StrPath | None
+    unit: str | None
+    journal: StrPath | None
+    since: str | float | datetime | None
+    service: str | None
+    rules: Paths
+    knowledge: Knowledge | None  # from `load_knowledge`, to skip loading it for each call
+
+
+class Gathered(NamedTuple):
+    knowledge: Knowledge
+    mask: Masker
+    status: Status
+    findings: Findings
+    records: list[Placed]
+
+
+def gather(logs: Paths, options: Options, texts: Sequence[Tail] = ()) -> Gathered:
+    """`texts` are logs that are already in memory."""
+    if unknown := set(options).difference(Options.__annotations__):
+        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+    profile = load_profile(options.get("service"))
+    given: dict[str, Any] = profile | {key: value for key, value in options.items() if value is not None}
+    status = checked(Status(**{key: given[key] for key in Status._fields if key in given}))
+    since = parse_when(given.get("since"), "--since")
+    if ("baseline" in given) != ("current" in given) and ("baseline" in given or "data" not in given):
+        raise InputError("--baseline and --current go together; give the last good config tree and today's")
+    knowledge = given.get("knowledge") or load_knowledge(
+        [*profile.get("rules", ()), *path_list(options.get("rules", ()))]
+    )
+    mask, findings = Masker(knowledge), Findings()
+    skip = findings.not_checked.append
+
+    paths = path_list(logs) or [*existing_logs(profile, findings.not_checked)]
+    # The config comes first: it teaches the masker the secrets that the logs may repeat.
+    paths += _probe_config(given, knowledge, mask, findings)
+    series = [[tail] for tail in texts] + read_tails(find_files(paths, skip), skip)
+    if "unit" in given:
+        from diag.logs.journal import read_unit
+
+        folder = require_folder(given["journal"], "--journal") if "journal" in given else None
+        with _attempt("journal", findings):
+            unit = read_unit(given["unit"], folder, status.stated, skip)
+            series, status = series + [[tail] for tail in unit.tails], status.filled_from(unit.status)
+    if not (series or findings.facts or findings.fine or status.stated or status.reason):
+        raise InputError(_no_evidence(given.get("service") if not profile else None, findings.not_checked))
+
+    probe_status(status, findings)
+    records: list[Placed] = []
+    with _attempt("logs", findings):
+        records = probe_logs(series, status, since, knowledge, mask, findings)
+    absent = {
+        "logs": not series,
+        "exit status": not status.stated,
+        "config store": "db" not in given and "data" not in given,
+        "config changes": "baseline" not in given and "data" not in given,
+    }
+    findings.not_checked += [name for name, is_absent in absent.items() if is_absent]
+    return Gathered(knowledge, mask, status, findings, records)
+
+
+def _probe_config(given: dict[str, Any], knowledge: Knowledge, mask: Masker, findings: Findings) -> list[str]:
+    """Returns the logs that a data folder holds."""
+    data = inspection = None
+    if "data" in given:
+        from diag.probes.data_folder import DataFolder
+
+        data = DataFolder(given["data"], knowledge)
+    if db := given.get("db") or (data and data.db):
+        from diag.probes.store import probe_store
+
+        with _attempt("config store", findings):
+            inspection = probe_store(os.fspath(db), knowledge, mask, findings)
+    if data or "baseline" in given:
+        from diag.probes.delta import Comparison
+
+        comparison = Comparison(knowledge, mask, findings)
+        with _attempt("config changes", findings):
+            if "baseline" in given:
+                comparison.of_folders(given["baseline"], given["current"])
+            elif data:
+                data.compare_files(given.get("current"), comparison, findings)
+            if data and inspection:
+                data.compare_store(inspection, comparison, findings)
+    return [data.logs] if data and data.logs else []
+
+
+@contextmanager
+def _attempt(probe: str, findings: Findings) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # on a sick machine, a diagnosis from the other probes beats none
+        findings.not_checked.append(f"{probe}: the probe failed ({type(error).__name__}: {describe(error)})")
+
+
+def _no_evidence(service_without_profile: str | None, skipped: list[str]) -> str:
+    if service_without_profile:
+        path = profile_paths(service_without_profile)[0]
+        return f"--service: no profile for '{service_without_profile}' and no other evidence; create {path}"
+    why = f" ({skipped[-1]})" if skipped else ""
+    return f"no evidence to diagnose{why}; give a log, --exit-code, --signal, --db, --data, --unit or --service"

@@ -1,0 +1,92 @@
+"""Confirms signatures in a record, leaving out quoted text and known noise."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from diag.knowledge.model import Entry, Knowledge, SignatureSet
+from diag.logs import LEVELS
+from diag.logs.records import Record, Sentence
+from diag.patterns import Match, SlowPattern, captured
+
+
+class Hit(NamedTuple):
+    signature: Entry
+    sentence: Sentence
+    match: Match
+
+
+class Matcher:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._quotes = {level: knowledge.formats[f"quote {level}"] for level in LEVELS}
+        self.too_slow: dict[str, str] = {}  # signatures given up on, with the reason
+
+    def annotate(self, record: Record, *, roles: bool = True) -> None:
+        """Sets `record.hits`, one for each signature, and the level that they or a trace imply."""
+        events = self._hits(record, self._knowledge.events)
+        lifecycle = self._hits(record, self._knowledge.lifecycle, None if roles else "noise") if roles or events else []
+        noise = [hit for hit in lifecycle if hit.signature["role"] == "noise"]
+        record.hits = (noise if roles else []) if noise else lifecycle + events
+        record.roles = {hit.signature["role"] for hit in (noise or lifecycle)}
+        line = record.line
+        if noise:
+            line.level = "info"
+        elif any(hit.signature.get("fatal") for hit in record.hits):
+            line.level = "fatal"
+        elif record.frames and line.level == "plain":
+            line.level = "error"
+
+    def _hits(self, record: Record, signatures: SignatureSet, role: str | None = None) -> list[Hit]:
+        found: dict[str, Hit] = {}
+        for number, sentence in enumerate(record.sentences):
+            candidates = {index for index, _ in signatures.prefilter.scan(sentence.text.encode("utf-8", "replace"))}
+            if role:
+                candidates = {index for index in candidates if signatures.patterns[index][0]["role"] == role}
+            if not candidates:
+                continue
+            # A trace below an ordinary message is not part of what that message quotes.
+            unquoted = self.unquoted(sentence.text, "error" if number and record.frames else record.line.level)
+            for index in sorted(candidates):
+                signature, source = signatures.patterns[index]
+                earlier = found.get(signature["id"])
+                if earlier is None or sentence.depth > earlier.sentence.depth:
+                    text = sentence.text if signature.get("reads_quotes") else unquoted
+                    if match := self._confirm(signature, source, text):
+                        found[signature["id"]] = Hit(signature, sentence, match)
+        return list(found.values())
+
+    def unquoted(self, text: str, level: str) -> str:
+        try:
+            return self._quotes[level].sub(_without_quote, text)
+        except SlowPattern:
+            return text
+
+    def _confirm(self, signature: Entry, source: str, text: str) -> Match | None:
+        if signature["id"] in self.too_slow:
+            return None
+        pattern = self._knowledge.pattern
+        try:
+            match = pattern(source, signature["place"]).search(text)
+            if match and any(pattern(other, signature["place"]).search(text) for other in signature.get("exclude", ())):
+                return None
+        except SlowPattern as slow:
+            self.too_slow[signature["id"]] = str(slow)
+            return None
+        return match
+
+    def fields(self, hit: Hit, record: Record, mask: Callable[[str], str]) -> dict[str, str]:
+        """What the signature sets, captures and extracts. A field never holds part of a secret."""
+        fields = {name: text for name, text in captured(hit.match).items() if text in mask(hit.sentence.text)}
+        texts = [sentence.text for sentence in (hit.sentence, *record.sentences[:20])]
+        for name in hit.signature.get("extract", ()):
+            if pattern := self._knowledge.formats.get(f"field {name}"):
+                match = next(filter(None, map(pattern.search, map(mask, dict.fromkeys(texts)))), None)
+                fields = (captured(match) if match else {}) | fields
+        return dict(hit.signature.get("set", {})) | fields
+
+
+def _without_quote(match: Match) -> str:
+    if match.groupdict().get("quote") is None:
+        return " "
+    start, end = match.span("quote")
+    return match.string[match.start() : start] + " " + match.string[end : match.end()]

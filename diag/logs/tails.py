@@ -1,0 +1,102 @@
+"""The end of each log, which is all that a diagnosis reads. A log and its rotations are one series."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from diag.errors import describe
+from diag.logs.records import clean
+from diag.logs.sources import BLOCK, LogFile, Member, Skip, is_packed, members
+
+TAIL = 4 << 20  # of each series
+ENOUGH = 256 << 10  # once a series has this much, its older rotations stay closed
+PACKED_BUDGET = 256 << 10  # compressed bytes opened unasked when there are plain logs too
+COUNTED = 32 << 20  # lines are numbered from the start in files up to this size, and from the end in larger ones
+MOST_SERIES = 200
+_ROTATION = re.compile(
+    r"(?:[._-]?(?P<date>\d{4}-?\d\d-?\d\d(?:[T_.-]?\d\d(?:[:.-]?\d\d){0,2})?)|\.(?P<index>\d{1,3}|old)(?=(\.log|\.txt)?$))"
+)
+
+
+class Tail(NamedTuple):
+    name: str
+    data: bytes
+    first_line: int  # negative when counted from the end of the file
+    whole: bool
+    modified: float
+
+
+def of_text(name: str, text: str) -> Tail:
+    return Tail(name, clean(text.encode("utf-8", "replace")), 1, True, 0)
+
+
+def series_of(name: str) -> tuple[str, tuple[int, str]]:
+    """The series of a file, and a key that sorts its files from oldest to newest."""
+    outermost = name.partition("!")[0]
+    base = os.path.basename(name.rpartition("!")[2])
+    base = os.path.splitext(base)[0] if is_packed(base) else base
+    inner_folder = os.path.dirname(name.rpartition("!")[2]) if "!" in name else ""
+    folder = os.path.join(os.path.dirname(outermost), inner_folder)
+    if match := _ROTATION.search(base):
+        index = match["index"]
+        age = (-int(index) - 1 if index.isdigit() else -1, "") if index else (0, match["date"])
+        return os.path.join(folder, base[: match.start()] + base[match.end() :]), age
+    return os.path.join(folder, base), (0 if "!" in name or is_packed(name) else 1, "~")
+
+
+def read_tails(files: list[LogFile], skip: Skip) -> list[list[Tail]]:
+    """Each series' tails, oldest first."""
+    series: dict[str, list[tuple[tuple[int, str], Tail]]] = {}
+    unopened, budget = [], PACKED_BUDGET
+    newest_first = sorted(files, key=lambda file: (series_of(file.path)[1], file.modified), reverse=True)
+    for file in sorted(newest_first, key=lambda file: is_packed(file.path)):
+        held = sum(len(tail.data) for _, tail in series.get(series_of(file.path)[0], ()))
+        if held >= ENOUGH:
+            continue
+        if is_packed(file.path) and not file.named and any(tail.data for found in series.values() for _, tail in found):
+            budget -= file.size
+        if (is_packed(file.path) and budget < 0 and not file.named) or (len(series) >= MOST_SERIES and not held):
+            unopened.append(file.path)
+            continue
+        for member in members(file, skip):
+            name, age = series_of(member.name)
+            try:
+                series[name] = _newest([*series.get(name, ()), (age, _tail(member))])
+            except OSError as error:
+                skip(f"{member.name}: {describe(error)}")
+            if len(series) > MOST_SERIES:
+                oldest = min(series, key=lambda name: series[name][-1][1].modified)
+                unopened += [tail.name for _, tail in series.pop(oldest)]
+    if unopened:
+        more = f" and {len(unopened) - 1} more" if len(unopened) > 1 else ""
+        skip(f"{unopened[0]}{more}: older or further logs; name a file to have it read")
+    return [[tail for _, tail in series[name]] for name in sorted(series)]
+
+
+def _newest(tails: Iterable[tuple[tuple[int, str], Tail]]) -> list[tuple[tuple[int, str], Tail]]:
+    kept = sorted(tails, key=lambda pair: (pair[0], pair[1].modified))
+    while sum(len(tail.data) for _, tail in kept[1:]) >= ENOUGH:
+        del kept[0]
+    return kept
+
+
+def _tail(member: Member) -> Tail:
+    stream, lines_before = member.stream, 0
+    from_end = member.seekable and (size := os.fstat(stream.fileno()).st_size) > COUNTED
+    if from_end:
+        stream.seek(size - TAIL)
+    blocks: deque[bytes] = deque()
+    whole = not from_end
+    while block := stream.read(BLOCK):
+        blocks.append(block)
+        if len(blocks) > TAIL // BLOCK + 1:
+            lines_before += blocks.popleft().count(b"\n")
+            whole = False
+    data = b"".join(blocks)
+    if not whole and 0 <= (cut := data.find(b"\n")) < len(data) - 1:
+        data, lines_before = data[cut + 1 :], lines_before + 1
+    data = clean(data)
+    first_line = -(data.count(b"\n") + (data[-1:] != b"\n")) if from_end else lines_before + 1
+    return Tail(member.name, data, first_line, whole, member.modified)

@@ -1,0 +1,89 @@
+"""Config trees as plain values, so that a folder and a saved baseline compare alike."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from diag.errors import describe
+
+LARGEST_PARSED = 8 << 20  # larger files are compared but not interpreted
+_CHUNK = 1 << 20
+
+
+class Node(NamedTuple):
+    kind: str  # file, link, folder, special or unreadable
+    mode: int | None  # None where a baseline did not keep it
+    size: int
+    link: str | None
+    content: str | bytes | None  # a file's path, or the bytes themselves; for a link, what it reads as
+
+    def read(self) -> bytes:
+        if not isinstance(self.content, str):
+            return self.content or b""
+        with open(self.content, "rb", buffering=0) as file:
+            return file.readall()
+
+
+Tree = dict[str, Node]
+
+
+def read_tree(top: str, skip: Callable[[str], None], only: Iterable[str] | None = None) -> Tree:
+    """Links are never walked through. With `only`, just those paths are looked at."""
+    tree: Tree = {}
+    pending = [""] if only is None else []
+    for name in only or ():
+        with suppress(FileNotFoundError, NotADirectoryError):
+            tree[name] = _node(top, name, skip)
+    while pending:
+        folder = pending.pop()
+        try:
+            names = os.listdir(os.path.join(top, folder))
+        except OSError as error:
+            skip(f"{os.path.join(top, folder)}: {describe(error)}")
+            tree[folder.rstrip("/")] = Node("unreadable", None, 0, None, None)
+            continue
+        for name in names:
+            with suppress(FileNotFoundError):
+                node = tree[folder + name] = _node(top, folder + name, skip)
+                pending += [f"{folder}{name}/"] if node.kind == "folder" else []
+    return tree
+
+
+def _node(top: str, name: str, skip: Callable[[str], None]) -> Node:
+    path = os.path.join(top, name)
+    try:
+        status = os.lstat(path)
+        mode = stat.S_IMODE(status.st_mode)
+        if stat.S_ISREG(status.st_mode):
+            return Node("file", mode, status.st_size, None, path)
+        if not stat.S_ISLNK(status.st_mode):
+            return Node("folder" if stat.S_ISDIR(status.st_mode) else "special", mode, 0, None, None)
+        target = _within(top, path)
+        if target is None:
+            return Node("link", None, 0, os.readlink(path), None)
+        return Node("link", None, os.path.getsize(target), os.readlink(path), target)
+    except PermissionError as error:
+        skip(f"{path}: {describe(error)}")
+        return Node("unreadable", None, 0, None, None)
+
+
+def _within(top: str, link: str) -> str | None:
+    """The file that a link leads to, taking the tree as the root; None if it is not in the tree."""
+    root = os.path.realpath(top)
+    target = os.readlink(link)
+    inside = root.rstrip("/") + "/"
+    rooted = os.path.isabs(target) and not target.startswith(inside)
+    resolved = os.path.realpath(inside + target.lstrip("/") if rooted else link)
+    return resolved if resolved.startswith(inside) and os.path.isfile(resolved) else None
+
+
+def same_content(old: Node, new: Node) -> bool:
+    if old.size != new.size:
+        return False
+    if old.size <= _CHUNK or not (isinstance(old.content, str) and isinstance(new.content, str)):
+        return old.read() == new.read()
+    with open(old.content, "rb") as first, open(new.content, "rb") as second:
+        return all(chunk == second.read(_CHUNK) for chunk in iter(partial(first.read, _CHUNK), b""))

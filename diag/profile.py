@@ -1,0 +1,68 @@
+"""Service profiles: `services.d/NAME.yaml` says where a service's evidence is, so that nobody retypes flags."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+from diag.errors import InputError, KnowledgeError, describe
+from diag.knowledge.cache import builder_identity, cached
+from diag.places import config_folders
+
+_PATHS = ("journal", "db", "data", "baseline", "current")
+_PATH_LISTS = ("logs", "rules")
+
+
+def profile_paths(service: str) -> list[str]:
+    """Where a profile may be, the one that wins first."""
+    if not service or "/" in service or "\0" in service or service.startswith("."):
+        raise InputError(f"--service: '{service}' is not a name; use the profile's file name without .yaml")
+    folders = [os.path.join(folder, "services.d") for folder in reversed(config_folders())]
+    return [os.path.join(folder, service + ending) for folder in folders for ending in (".yaml", ".yml")]
+
+
+def load_profile(service: str | None) -> dict[str, Any]:
+    """Empty if the service has none. Paths are relative to the profile, and `logs` may hold globs."""
+    path = next(filter(os.path.exists, profile_paths(service)), None) if service is not None else None
+    return read_profile(path) if path else {}
+
+
+def read_profile(path: str) -> dict[str, Any]:
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError as error:
+        raise InputError(f"{path}: {describe(error)}; make it readable") from None
+
+    def parse() -> bytes:
+        from diag.knowledge.reader import Reader
+        from diag.knowledge.shapes import PROFILE
+
+        problems: list[str] = []
+        profile = Reader(path, problems).read(content, PROFILE)
+        if problems:
+            raise KnowledgeError(problems)
+        return json.dumps(profile or {}).encode()
+
+    def absolute(given: str) -> str:
+        return os.path.join(os.path.dirname(path), os.path.expanduser(given))
+
+    profile: dict[str, Any] = json.loads(cached([*builder_identity(), b"profile", content], parse))
+    profile |= {key: absolute(profile[key]) for key in _PATHS if key in profile}
+    return profile | {key: [absolute(item) for item in profile[key]] for key in _PATH_LISTS if key in profile}
+
+
+def existing_logs(profile: dict[str, Any], missing: list[str]) -> list[str]:
+    """A profile is written in advance, so a log that the service never got to create is not a usage error."""
+    logs = []
+    for pattern in profile.get("logs", ()):
+        if os.path.exists(pattern):
+            logs.append(pattern)
+            continue
+        from glob import glob
+
+        found = sorted(glob(pattern))
+        logs += found
+        missing += [] if found else [f"{pattern}: no such file"]
+    return logs

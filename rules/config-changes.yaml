@@ -1,0 +1,193 @@
+# Which changed file is to blame. A wrong restore destroys good work, so a change needs a link to the failure.
+
+# A `grievance` is a message that may be about config: a config error, or a last error that nothing else explains.
+- rule: config-fault-is-a-grievance
+  when:
+    fault: {fact: fault, cause: config.invalid}
+  then: {fact: grievance, like: fault, sure: true}
+
+- rule: unexplained-last-error-is-a-grievance
+  when:
+    last: {fact: complaint, calm: {max: 3}, worked: 0}
+    end: {fact: outcome, is: [died, unhealthy, unstated]}
+  unless: {fact: fault, cause: {not: [process.panic, config.invalid]}, weight: {min: 70}, calm: {max: 3}}
+  then: {fact: grievance, like: last, weight: 70, sure: false}
+
+# Each `clue` links a grievance to a file. Only the clues of the best (lowest) rank count.
+- rule: message-names-file-and-key
+  when:
+    said: {fact: grievance}
+    edit: {fact: setting_changed, name: {mentioned_in: $said.context}, leaf: {mentioned_in: $said.context}}
+  then: {fact: clue, like: said, rank: 1, path: $edit.path, key: $edit.key}
+
+- rule: message-names-the-changed-key
+  when:
+    said: {fact: grievance}
+    edit: {fact: setting_changed, leaf: {mentioned_in: $said.context, matches: '[_-]\w|(?-i:[a-z][A-Z])'}}
+  then: {fact: clue, like: said, rank: 2, path: $edit.path, key: $edit.key}
+
+- rule: message-repeats-the-new-value
+  when:
+    said: {fact: grievance}
+    edit: {fact: value_introduced, type: [path, name], token: {mentioned_in: $said.context}}
+  then: {fact: clue, like: said, rank: 2, path: $edit.path, key: $edit.key}
+
+- rule: message-names-the-changed-path
+  when:
+    said: {fact: grievance}
+    edit: {fact: file_changed, path: {mentioned_in: $said.context, matches: /}, change: {not: mode}}
+  then: {fact: clue, like: said, rank: 3, path: $edit.path}
+
+- rule: message-names-the-changed-file
+  when:
+    said: {fact: grievance}
+    edit: {fact: file_changed, name: {mentioned_in: $said.context, matches: '[._]|(?-i:[A-Z])'}, change: {not: mode}}
+  then: {fact: clue, like: said, rank: 4, path: $edit.path}
+
+- rule: crash-inside-a-changed-config-script
+  when:
+    said: {fact: grievance}
+    edit: {fact: file_changed, name: {mentioned_in: $said.frames, matches: 'conf|settings'}}
+  then: {fact: clue, like: said, rank: 4, path: $edit.path}
+  examples:
+    - exit_code: 1
+      cause: config.invalid
+      baseline: {app/settings.py: 'DEBUG = False'}
+      current: {app/settings.py: 'DEBUG = Flase'}
+      log: |
+        Traceback (most recent call last):
+          File "/srv/app/settings.py", line 1, in <module>
+        NameError: name 'Flase' is not defined
+
+- rule: file-no-longer-parses
+  when:
+    said: {fact: grievance, name: [config_syntax, json_rejected, config_rejected, config_not_loaded]}
+    edit: {fact: parse_broken}
+  then: {fact: clue, like: said, rank: 5, path: $edit.path}
+
+- rule: config-error-names-a-plain-key
+  when:
+    said: {fact: grievance, sure: true}
+    edit: {fact: setting_changed, leaf: {mentioned_in: $said.context}, format: {not: [hosts, resolver]}}
+  then: {fact: clue, like: said, rank: 6, path: $edit.path, key: $edit.key}
+
+- rule: error-repeats-a-new-word
+  when:
+    said: {fact: grievance}
+    edit: {fact: value_introduced, type: word, format: {not: [hosts, resolver]},
+           token: {mentioned_in: $said.text, matches: '^(?!(?:true|false|yes|off|error|warn|warning|info|debug|fatal|json|text|none|all)$)'}}
+  then: {fact: clue, like: said, rank: 6, path: $edit.path, key: $edit.key}
+
+- rule: file-that-a-service-may-read
+  when:
+    edit: {fact: file_changed, change: {not: mode}, format: {not: [hosts, resolver, name-services, bystander]}}
+  then: {fact: config_edit, like: edit}
+
+- rule: only-one-config-changed
+  when:
+    said: {fact: grievance, name: [config_rejected, config_not_loaded, config_syntax], path: {present: false}}
+    edit: {fact: config_edit, format: {not: environment}}
+  unless:
+    - {fact: config_edit, path: {differs: $edit.path}}
+    - {fact: grievance, path: {present: true}}
+  then: {fact: clue, like: said, rank: 7, path: $edit.path}
+  examples: [{log: 'Error: invalid configuration', exit_code: 1, branch: restore_config,
+              baseline: {etc/app.conf: 'workers 4'}, current: {etc/app.conf: 'workers 0'}}]
+
+- rule: change-breaks-config
+  when:
+    clue: {fact: clue}
+  unless:
+    - {fact: clue, rank: {below: $clue.rank}}
+    - {fact: file_changed, path: $clue.path, format: bystander}
+  then: {fact: blamed, like: clue}
+
+- rule: restore-what-broke-the-config
+  when:
+    blamed: {fact: blamed}
+  then:
+    cause: config.invalid
+    confidence: $blamed.weight
+    bonus: 10
+    target: $blamed.path
+    key: $blamed.key
+    because: ['The change to {key} in {path} broke its config', 'The change to {path} broke its config']
+
+- rule: crash-follows-from-the-config
+  when:
+    blamed: {fact: blamed}
+    crash: {fact: fault, cause: process.panic}
+  then: {adjust: crash, by: -20, because: 'it follows from the change to {blamed.path}'}
+
+- rule: parse-error-with-a-broken-file
+  when:
+    fault: {fact: fault, name: json_rejected}
+    edit: {fact: parse_broken, format: json}
+  then: {adjust: fault, by: 22, because: '{edit.path} no longer parses'}
+
+# A silent early death beside a config that stopped parsing.
+- rule: broken-file-and-early-death
+  when:
+    edit: {fact: parse_broken}
+    end: {fact: outcome, is: died, signal: {present: false}}
+    young: {fact: uptime, ms: {max: 10000}}
+  unless: {fact: [fault, blamed]}
+  then: {cause: config.invalid, confidence: 62, target: $edit.path, because: '{edit.path} no longer parses: {problem}'}
+  examples: [{exit_code: 1, uptime_ms: 40, cause: config.invalid, baseline: {app.json: '{}'}, current: {app.json: '{'}}]
+
+# --- Other failures right after that very setting changed
+
+- rule: failing-port-is-new
+  when:
+    fault: {fact: fault, cause: [host.port_in_use, host.permission, upstream.down, network.tls]}
+    edit: {fact: value_introduced, type: number, token: $fault.port}
+  unless: {fact: proxy_changed, key: $edit.key}
+  then: {fact: provoked, like: fault, changed: $edit.path, key: $edit.key}
+  examples: [{log: 'listen tcp :9090: bind: address already in use', exit_code: 1, branch: restore_config,
+              baseline: {app.conf: 'port 8080'}, current: {app.conf: 'port 9090'}}]
+
+- rule: failing-name-or-path-is-new
+  when:
+    fault: {fact: fault, family: [network, upstream, host], cause: {not: [network.proxy, host.disk_full, upstream.rate_limited]}}
+    edit: {fact: value_introduced, type: [name, path], token: {mentioned_in: $fault.text}, format: {not: [hosts, resolver]}}
+  unless: {fact: [proxy_changed, proxy_bypass_changed], key: $edit.key}
+  then: {fact: provoked, like: fault, changed: $edit.path, key: $edit.key}
+
+- rule: rejected-credential-is-new
+  when:
+    fault: {fact: fault, cause: upstream.auth}
+    edit: {fact: credential_changed}
+  then: {fact: provoked, like: fault, changed: $edit.path, key: $edit.key}
+
+- rule: memory-setting-is-new
+  when:
+    fault: {fact: fault, cause: process.oom}
+    edit: {fact: memory_setting_changed}
+  then: {fact: provoked, like: fault, changed: $edit.path, key: $edit.key}
+
+- rule: limit-setting-is-new
+  when:
+    fault: {fact: fault, cause: host.limit}
+    edit: {fact: limit_setting_changed}
+  then: {fact: provoked, like: fault, changed: $edit.path, key: $edit.key}
+  examples: [{log: 'accept4: too many open files', exit_code: 1, branch: restore_config,
+              baseline: {app.service: 'LimitNOFILE=65536'}, current: {app.service: 'LimitNOFILE=64'}}]
+
+- rule: restore-what-provoked-the-failure
+  when:
+    fault: {fact: provoked}
+  then:
+    cause: $fault.cause
+    branch: restore_config
+    confidence: $fault.weight
+    bonus: 4
+    target: $fault.changed
+    key: $fault.key
+
+# --- Compared, and nothing to put back
+
+- rule: nothing-to-restore
+  when:
+    fault: {fact: fault, cause: [config.invalid, network.proxy, network.dns]}
+    compared: {fact: trees_compared}
+  then: {cause: $fault.cause, branch: call_operator, confidence: $fault.weight, bonus: 1}

@@ -1,0 +1,208 @@
+# Which symptoms count, and how much. A symptom is a line whose signature names a cause. One that is not dismissed
+# becomes a `fault`, whose confidence is its signature's weight plus the adjustments here.
+- rule: symptom-stands
+  when:
+    symptom: {fact: symptom}
+  unless: {fact: dismissed, record: $symptom.record, name: $symptom.name}
+  then: {fact: fault, like: symptom}
+
+- rule: fault-is-cause
+  when:
+    fault: {fact: fault}
+  then: {cause: $fault.cause, confidence: $fault.weight}
+
+# --- Dismissed
+
+- rule: routine-line-mentions-error
+  when:
+    symptom: {fact: symptom, level: [info, debug], any_level: false}
+    end: {fact: outcome, is: [stopped, running]}
+  then: {fact: dismissed, like: symptom, because: 'a routine line only mentions it'}
+
+- rule: routine-line-long-before-the-end
+  when:
+    symptom: {fact: symptom, level: [info, debug], any_level: false, calm: {min: 3}}
+    end: {fact: outcome, is: [died, unstated]}
+  then: {fact: dismissed, like: symptom, because: 'a routine line only mentions it'}
+
+- rule: worked-again
+  when:
+    symptom: {fact: symptom, worked: {min: 1}}
+    end: {fact: outcome, is: [stopped, running]}
+  then: {fact: dismissed, like: symptom, because: 'the service worked again after it'}
+
+- rule: worked-again-before-dying
+  when:
+    symptom: {fact: symptom, worked: {min: 1}, calm: {min: 2}, level: {not: fatal}}
+    end: {fact: outcome, is: died}
+  then: {fact: dismissed, like: symptom, because: 'the service worked again after it'}
+
+- rule: dependency-answered-again
+  when:
+    symptom: {fact: symptom, family: [upstream, network]}
+    proof: {fact: llm_replied, after: symptom}
+  then: {fact: dismissed, like: symptom, because: 'the provider answered after it'}
+
+- rule: went-on-for-long
+  when:
+    symptom: {fact: symptom, calm: {min: 9}}
+    end: {fact: outcome, is: [stopped, running]}
+  then: {fact: dismissed, like: symptom, because: 'ordinary work went on after it'}
+
+- rule: stopped-on-request
+  when:
+    symptom: {fact: symptom, any_level: false}
+    end: {fact: outcome, is: stopped}
+    asked: {fact: stop_requested}
+  unless: {fact: [crash_loop, gave_up]}
+  then: {fact: dismissed, like: symptom, because: 'the service was asked to stop, and did'}
+
+- rule: gateway-errors-before-a-stop
+  when:
+    symptom: {fact: symptom, name: gateway_error_served}
+    end: {fact: outcome, is: [stopped, died]}
+  then: {fact: dismissed, like: symptom, because: 'a failed request does not end a proxy'}
+
+- rule: finished-despite-a-warning
+  when:
+    symptom: {fact: symptom, level: warning, any_level: false}
+    end: {fact: outcome, is: stopped}
+  unless: {fact: [crash_loop, gave_up]}
+  then: {fact: dismissed, like: symptom, because: 'it only warned, and ended in order'}
+
+- rule: finished-after-an-error
+  when:
+    symptom: {fact: symptom, calm: {min: 3}, level: {not: fatal}, any_level: false}
+    end: {fact: outcome, is: stopped}
+  unless: {fact: [crash_loop, gave_up]}
+  then: {fact: dismissed, like: symptom, because: 'it went on, and ended in order'}
+
+# --- Level
+
+- rule: only-a-warning
+  when:
+    fault: {fact: fault, level: warning, any_level: false}
+  then: {adjust: fault, by: -10, because: 'only a warning'}
+
+- rule: only-a-routine-line
+  when:
+    fault: {fact: fault, level: [info, debug], any_level: false}
+  then: {adjust: fault, by: -24, because: 'logged as routine'}
+
+- rule: fatal-line
+  when:
+    fault: {fact: fault, level: fatal, worked: 0}
+  then: {adjust: fault, by: 2, because: 'logged as fatal'}
+
+# --- Position beats frequency
+
+- rule: some-lines-before-the-end
+  when:
+    fault: {fact: fault, calm: {min: 4}, level: {not: fatal}}
+    end: {fact: outcome, is: [died, unstated]}
+  then: {adjust: fault, by: -10, because: 'ordinary lines follow it'}
+
+- rule: warning-some-lines-before-the-end
+  when:
+    fault: {fact: fault, calm: {min: 4}, level: warning}
+    end: {fact: outcome, is: [died, unstated]}
+  then: {adjust: fault, by: -20, because: 'the service went on after this warning'}
+
+- rule: many-lines-before-the-end
+  when:
+    fault: {fact: fault, calm: {min: 25}}
+    end: {fact: outcome, is: [died, unstated]}
+  then: {adjust: fault, by: -35, because: 'many ordinary lines follow it'}
+
+- rule: long-before-the-end
+  when:
+    fault: {fact: fault, age: {above: 600}, calm: {min: 1}}
+    end: {fact: outcome, is: [died, unstated, stopped, running]}
+  then: {adjust: fault, by: -25, because: 'more than ten minutes before the end'}
+
+- rule: some-work-after
+  when:
+    fault: {fact: fault, worked: {min: 1}}
+  then: {adjust: fault, by: -8, because: 'some work succeeded after it'}
+
+- rule: much-work-after
+  when:
+    fault: {fact: fault, worked: {min: 10}}
+  then: {adjust: fault, by: -30, because: 'much work succeeded after it'}
+
+- rule: before-a-requested-stop
+  when:
+    fault: {fact: fault, any_level: false, calm: {min: 1}}
+    asked: {fact: stop_requested, after: fault}
+  then: {adjust: fault, by: -20, because: 'it came before an orderly stop'}
+
+- rule: later-error-is-unexplained
+  when:
+    fault: {fact: fault, calm: {min: 2}, level: {not: fatal}}
+    last: {fact: complaint, level: fatal, after: fault}
+    end: {fact: outcome, is: [died, unstated]}
+  then: {adjust: fault, by: -10, because: 'a different, fatal error came later'}
+
+# --- The root is rarely the last line
+
+- rule: more-specific-in-the-same-record
+  when:
+    fault: {fact: fault}
+    other: {fact: fault, record: $fault.record, weight: {above: $fault.weight}, cause: {differs: $fault.cause, not: process.panic}}
+  then: {adjust: fault, by: -15, because: 'the same message shows {other.cause}'}
+
+- rule: crash-wraps-another-failure
+  when:
+    crash: {fact: fault, cause: process.panic}
+    inner: {fact: fault, record: $crash.record, cause: {not: process.panic}, weight: {min: 66}, depth: {min: $crash.depth}}
+  then: {adjust: crash, by: -25, because: 'the crash only reports {inner.cause}'}
+
+- rule: follows-from-an-earlier-error
+  when:
+    fault: {fact: fault}
+    first: {fact: fault, before: fault, within: 35, cause: {differs: $fault.cause}, record: {differs: $fault.record},
+            weight: {above: $fault.weight}, calm: {max: 3}, worked: 0, level: [plain, error, fatal]}
+  unless: {fact: crashed_earlier, record: $first.record}
+  then: {adjust: fault, by: -10, because: 'it follows from the earlier {first.cause}'}
+
+# Logs without times or banners can hold the crashes of several runs back to back.
+- rule: two-crashes-in-a-row
+  when:
+    earlier: {fact: fault, frames: {present: true}, age: {present: false}}
+    later: {fact: fault, after: earlier, frames: {present: true}, record: {differs: $earlier.record}, weight: {min: 72}}
+  then: {fact: crashed_earlier, like: earlier}
+
+- rule: fatal-in-another-process
+  when:
+    earlier: {fact: fault, level: fatal}
+    later: {fact: fault, after: earlier, level: [error, fatal], pid: {differs: $earlier.pid}, weight: {min: 72}}
+  unless: {fact: fault, record: $later.record, after: earlier, within: 1}
+  then: {fact: crashed_earlier, like: earlier}
+
+- rule: superseded
+  when:
+    fault: {fact: fault}
+    old: {fact: crashed_earlier, record: $fault.record}
+  then: {adjust: fault, by: -25, because: 'another crash came after it'}
+
+- rule: config-error-after-work
+  when:
+    fault: {fact: fault, name: [json_rejected, config_rejected, config_not_loaded]}
+    work: {fact: [working, llm_replied], before: fault, stream: $fault.stream}
+    banner: {fact: started, before: work}
+  then: {adjust: fault, by: -15, because: 'it had been working with this config'}
+
+# --- The way it ended must fit
+
+- rule: error-does-not-send-a-signal
+  when:
+    fault: {fact: fault, cause: {not: [process.oom, process.hang, process.killed, process.segfault]}}
+    end: {fact: outcome, signal: [SIGKILL, SIGSEGV, SIGBUS, SIGILL, SIGFPE]}
+  unless: {fact: alarm}
+  then: {adjust: fault, by: -25, because: 'that does not explain {end.signal}'}
+
+- rule: crash-under-way-for-lack-of-memory
+  when:
+    crash: {fact: fault, cause: [process.segfault, process.killed]}
+    memory: {fact: fault, cause: process.oom, calm: {max: 3}, level: {not: [info, debug]}}
+  then: {adjust: crash, by: -20, because: 'it had run out of memory'}
