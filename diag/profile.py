@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from diag.errors import InputError, KnowledgeError, describe
-from diag.knowledge.cache import builder_identity, cached
+from diag.knowledge.cache import cached
 from diag.places import config_folders
 
 _PATHS = ("journal", "db", "data", "baseline", "current")
@@ -48,7 +48,7 @@ def read_profile(path: str) -> dict[str, Any]:
     def absolute(given: str) -> str:
         return os.path.join(os.path.dirname(path), os.path.expanduser(given))
 
-    profile: dict[str, Any] = json.loads(cached([*builder_identity(), b"profile", content], parse))
+    profile: dict[str, Any] = json.loads(cached(("profile", content), parse))
     profile |= {key: absolute(profile[key]) for key in _PATHS if key in profile}
     return profile | {key: [absolute(item) for item in profile[key]] for key in _PATH_LISTS if key in profile}
 

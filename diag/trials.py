@@ -96,7 +96,7 @@ class Trials:
         if noise:
             return f": {noise[0]} calls it noise; silence that entry"
         read = " / ".join(self._reader.matcher.unquoted(record.text, record.line.level) for record in records)
-        return f": without prefixes, frames and quoted text it reads '{read}'; match that, or set reads_quotes"
+        return f": without prefixes, frames and quoted text it reads '{read}'; match that instead"
 
     def _rule(self, entry: Entry) -> Iterator[str]:
         for key, should_fire in (("examples", True), ("counterexamples", False)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from diag.errors import InputError, describe
-from diag.knowledge.cache import builder_identity, cached
+from diag.knowledge.cache import cached
 from diag.knowledge.model import Knowledge
 from diag.places import Paths, config_folders, path_list, require_folder, shipped_root
 
@@ -23,10 +23,7 @@ def load_knowledge(rules: Paths = ()) -> Knowledge:
 
         return build(read_entries(layers, trust_shipped=True))
 
-    parts = builder_identity()
-    for layer in layers:
-        parts += [b"layer", *(part for name, content in layer for part in (os.fsencode(name), content))]
-    return Knowledge(cached(parts, build_now))
+    return Knowledge(cached(layers, build_now))
 
 
 def find_layers(rules: Paths = ()) -> list[Layer]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import marshal
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 from diag.engine.rules import parse_rule
@@ -37,7 +36,7 @@ def build(entries: Entries) -> bytes:
     with ThreadPoolExecutor() as pool:
         compiling = pool.map(_compile, groups)  # Hyperscan leaves the GIL to the patterns below
         sources = {str(s) for kind in _USED_ALONE for entry in entries[kind] for s in patterns_of(kind, entry)}
-        patterns = {source: pickle.dumps(Pattern(source, "").compiled) for source in sources}
+        patterns = {source: Pattern(source, "").freeze() for source in sources}
         formats = {name: _join(name, sources) for name, sources in _formats(entries).items()}
         prefilters = list(compiling)
     lean = {
@@ -67,7 +66,7 @@ def _formats(entries: Entries) -> dict[str, list[str]]:
 def _join(name: str, sources: list[str]) -> bytes:
     """Case matters in these. `regex` lets the alternatives share group names."""
     joined = "|".join(f"(?:{source})" for source in sources) or "(?!)"
-    return pickle.dumps(Pattern(joined, name, ignore_case=False).compiled)
+    return Pattern(joined, name, ignore_case=False).freeze()
 
 
 def _compile(signatures: list[Entry]) -> bytes:

@@ -36,15 +36,13 @@ class SignatureSet:
 class Knowledge:
     def __init__(self, built: bytes) -> None:
         self.entries: Entries
-        self.entries, prefilters, self._pickled, formats, self._strata = marshal.loads(built)
+        self.entries, prefilters, self._frozen, formats, self._strata = marshal.loads(built)
         self.events, self.lifecycle = map(SignatureSet, signature_groups(self.entries), prefilters)
         self.causes = self.by_id("cause")
         self.branches = self.by_id("branch")
         self.ranking = self.entries["ranking"][0]
         # Each of these joins the patterns of one kind of entry; `building` lists them.
-        self.formats = {
-            name: Pattern("", f"the '{name}' entries", pickled=pickled) for name, pickled in formats.items()
-        }
+        self.formats = {name: Pattern("", f"the '{name}' entries", frozen=frozen) for name, frozen in formats.items()}
         self._patterns: dict[str, Pattern] = {}
 
     def by_id(self, kind: str) -> dict[str, Entry]:
@@ -73,5 +71,5 @@ class Knowledge:
     def pattern(self, source: str, place: str) -> Pattern:
         """One of an entry's patterns, ignoring case."""
         if source not in self._patterns:
-            self._patterns[source] = Pattern(source, place, pickled=self._pickled.get(source))
+            self._patterns[source] = Pattern(source, place, frozen=self._frozen.get(source))
         return self._patterns[source]

@@ -23,3 +23,5 @@ ROLES = (
     "noise",
     "complaint",
 )
+
+REMEMBERED_LINES = 512

@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from diag.knowledge.model import Knowledge
+from diag.logs import REMEMBERED_LINES
 from diag.logs.clock import Clock
 
 MOST_WRAPPERS = 6
@@ -37,7 +39,8 @@ class LineParser:
     def __init__(self, knowledge: Knowledge) -> None:
         self._clock = Clock(knowledge)
         self._prefix = knowledge.formats["prefix"]
-        self._marker = knowledge.formats["levels"]
+        markers = knowledge.formats["levels"]
+        self._level_marker = lru_cache(REMEMBERED_LINES)(lambda text: (m := markers.match(text)) and m.groupdict())
         self._levels = {
             str(name).lower(): level
             for entry in reversed(knowledge.entries["levels"])
@@ -89,8 +92,7 @@ class LineParser:
                 line.time, line.clock = stamp.time, stamp.clock
             if stamp.start <= 1:
                 line.text = line.text[stamp.end :].lstrip("]:,").lstrip()
-        if marker := self._marker.match(line.text[:_LEVEL_REACH]):
-            parts = marker.groupdict()
+        if parts := self._level_marker(line.text[:_LEVEL_REACH]):
             line.level = self._levels.get((parts.get("level") or "").lower(), "plain")
             line.pid = parts.get("pid") or line.pid
             line.head = True

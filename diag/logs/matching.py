@@ -1,10 +1,11 @@
 """Confirms signatures in a record, leaving out quoted text and known noise."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from diag.knowledge.model import Entry, Knowledge, SignatureSet
-from diag.logs import LEVELS
+from diag.logs import LEVELS, REMEMBERED_LINES
 from diag.logs.records import Record, Sentence
 from diag.patterns import Match, SlowPattern, captured
 
@@ -19,6 +20,7 @@ class Matcher:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._quotes = {level: knowledge.formats[f"quote {level}"] for level in LEVELS}
+        self._matches = lru_cache(REMEMBERED_LINES)(self._find)  # logs repeat themselves
         self.too_slow: dict[str, str] = {}  # signatures given up on, with the reason
 
     def annotate(self, record: Record, *, roles: bool = True) -> None:
@@ -39,20 +41,23 @@ class Matcher:
     def _hits(self, record: Record, signatures: SignatureSet, role: str | None = None) -> list[Hit]:
         found: dict[str, Hit] = {}
         for number, sentence in enumerate(record.sentences):
-            candidates = {index for index, _ in signatures.prefilter.scan(sentence.text.encode("utf-8", "replace"))}
-            if role:
-                candidates = {index for index in candidates if signatures.patterns[index][0]["role"] == role}
-            if not candidates:
-                continue
             # A trace below an ordinary message is not part of what that message quotes.
-            unquoted = self.unquoted(sentence.text, "error" if number and record.frames else record.line.level)
-            for index in sorted(candidates):
-                signature, source = signatures.patterns[index]
+            level = "error" if number and record.frames else record.line.level
+            for signature, match in self._matches(sentence.text, level, signatures, role):
                 earlier = found.get(signature["id"])
                 if earlier is None or sentence.depth > earlier.sentence.depth:
-                    text = sentence.text if signature.get("reads_quotes") else unquoted
-                    if match := self._confirm(signature, source, text):
-                        found[signature["id"]] = Hit(signature, sentence, match)
+                    found[signature["id"]] = Hit(signature, sentence, match)
+        return list(found.values())
+
+    def _find(self, text: str, level: str, signatures: SignatureSet, role: str | None) -> list[tuple[Entry, Match]]:
+        found: dict[str, tuple[Entry, Match]] = {}
+        unquoted = None
+        for index in sorted({index for index, _ in signatures.prefilter.scan(text.encode("utf-8", "replace"))}):
+            signature, source = signatures.patterns[index]
+            if signature["id"] not in found and (role is None or signature["role"] == role):
+                unquoted = self.unquoted(text, level) if unquoted is None else unquoted
+                if match := self._confirm(signature, source, text if signature.get("reads_quotes") else unquoted):
+                    found[signature["id"]] = signature, match
         return list(found.values())
 
     def unquoted(self, text: str, level: str) -> str:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from diag.knowledge.model import Knowledge
+from diag.logs import REMEMBERED_LINES
 from diag.logs.lines import Line, LineParser
 
 if TYPE_CHECKING:
@@ -109,8 +111,9 @@ class RecordReader:
     def __init__(self, knowledge: Knowledge) -> None:
         self._lines = LineParser(knowledge)
         self._shapes = knowledge.formats["trace"]
+        self.shape = lru_cache(REMEMBERED_LINES)(self._shape)
 
-    def shape(self, text: str) -> str:
+    def _shape(self, text: str) -> str:
         if not text:
             return "blank"
         if match := self._shapes.match(text):
