@@ -3,8 +3,15 @@
 # A `grievance` is a message that may be about config: a config error, or a last error that nothing else explains.
 - rule: config-fault-is-a-grievance
   when:
-    fault: {fact: fault, cause: config.invalid}
+    fault: {fact: fault, cause: config.invalid, name: {not: value_rejected}}
   then: {fact: grievance, like: fault, sure: true}
+
+- rule: refused-value-is-a-grievance
+  when:
+    fault: {fact: fault, name: value_rejected, calm: {max: 3}, worked: 0}
+    end: {fact: outcome, is: died}
+  unless: {fact: fault, cause: {not: [process.panic, config.invalid]}, weight: {min: 66}, calm: {max: 3}}
+  then: {fact: grievance, like: fault, weight: 56, sure: false}
 
 - rule: unexplained-last-error-is-a-grievance
   when:
@@ -61,7 +68,7 @@
 
 - rule: file-no-longer-parses
   when:
-    said: {fact: grievance, name: [config_syntax, json_rejected, config_rejected, config_not_loaded]}
+    said: {fact: grievance, name: [config_syntax, json_rejected, config_rejected, config_not_loaded, config_trouble, value_rejected]}
     edit: {fact: parse_broken}
   then: {fact: clue, like: said, rank: 5, path: $edit.path}
 
@@ -85,14 +92,26 @@
 
 - rule: only-one-config-changed
   when:
-    said: {fact: grievance, name: [config_rejected, config_not_loaded, config_syntax], path: {present: false}}
+    said: {fact: grievance, name: [config_rejected, config_not_loaded, config_syntax, config_trouble]}
     edit: {fact: config_edit, format: {not: environment}}
   unless:
-    - {fact: config_edit, path: {differs: $edit.path}}
+    - {fact: config_edit, path: {differs: $edit.path}, format: {not: environment}}
     - {fact: grievance, path: {present: true}}
   then: {fact: clue, like: said, rank: 7, path: $edit.path}
   examples: [{log: 'Error: invalid configuration', exit_code: 1, branch: restore_config,
               baseline: {etc/app.conf: 'workers 4'}, current: {etc/app.conf: 'workers 0'}}]
+
+- rule: only-one-config-changed-before-an-early-death
+  when:
+    said: {fact: grievance, name: value_rejected}
+    young: {fact: uptime, ms: {max: 1500}}
+    edit: {fact: config_edit}
+  unless:
+    - {fact: config_edit, path: {differs: $edit.path}}
+    - {fact: grievance, path: {present: true}}
+    - {fact: fault, name: bug}
+    - {fact: [working, ready], age: {max: 0.2}, stream: $said.stream}
+  then: {fact: clue, like: said, rank: 8, path: $edit.path}
 
 - rule: change-breaks-config
   when:
@@ -185,6 +204,11 @@
     key: $fault.key
 
 # --- Compared, and nothing to put back
+
+- rule: too-vague-to-restore
+  when:
+    fault: {fact: fault, cause: [config.invalid, network.dns], weight: {below: 74}}
+  then: {cause: $fault.cause, branch: call_operator, confidence: $fault.weight, bonus: 1}
 
 - rule: nothing-to-restore
   when:

@@ -2,7 +2,7 @@
 - rule: connection-trouble
   when:
     fault: {fact: fault, name: [connect_failed, connect_timed_out, cannot_connect, unreachable, no_answer, connection_dropped,
-                                certificate_rejected, handshake_failed, llm_probe_failed]}
+                                certificate_rejected, handshake_failed, llm_probe_failed, dependency_unavailable, tls_trouble]}
   then: {fact: outage, like: fault}
 
 # --- hosts
@@ -163,6 +163,13 @@
   examples: [{log: 'httpx.ConnectError: [Errno 111] Connection refused', exit_code: 1, cause: network.proxy,
               baseline: {etc/environment: ''}, current: {etc/environment: 'HTTPS_PROXY=http://127.0.0.1:3128'}}]
 
+- rule: refusal-page-behind-a-new-proxy
+  when:
+    edit: {fact: proxy_changed, new: {present: true}}
+    answer: {fact: fault, status: [403, 502, 503], name: [credentials_rejected, server_error]}
+  unless: {fact: fault, name: [api_key_rejected, provider_overloaded]}
+  then: {fact: proxy_unusable, like: answer, weight: 74, path: $edit.path, key: $edit.key, new: $edit.new}
+
 - rule: new-proxy-does-not-answer
   when:
     outage: {fact: proxy_unusable}
@@ -172,7 +179,7 @@
     bonus: 12
     target: $outage.path
     explains: outage
-    because: '{key} is now {new}, which does not answer'
+    because: '{key} is now {new}, and requests through it fail'
 
 - rule: needed-proxy-was-removed
   when:

@@ -77,7 +77,31 @@
   unless: {fact: [crash_loop, gave_up]}
   then: {fact: dismissed, like: symptom, because: 'it went on, and ended in order'}
 
+- rule: finished-some-time-after
+  when:
+    symptom: {fact: symptom, age: {above: 1.5}, level: {not: fatal}, any_level: false}
+    end: {fact: outcome, is: stopped}
+  unless: {fact: [crash_loop, gave_up]}
+  then: {fact: dismissed, like: symptom, because: 'it went on, and ended in order'}
+
+- rule: vague-and-no-sign-of-failure
+  when:
+    symptom: {fact: symptom, weight: {below: 70}, level: {not: [error, fatal]}, any_level: false}
+    end: {fact: outcome, is: [stopped, running]}
+  then: {fact: dismissed, like: symptom, because: 'the wording is vague, and nothing says that the service failed'}
+
+- rule: vague-and-routine
+  when:
+    symptom: {fact: symptom, weight: {below: 70}, level: [info, debug], any_level: false}
+  then: {fact: dismissed, like: symptom, because: 'the wording is vague, and the line is routine'}
+
 # --- Level
+
+- rule: only-advice
+  when:
+    fault: {fact: fault, level: [plain, warning], weight: {below: 86},
+            text: {matches: '\b(?:consider|recommended|may result|might|often|deprecated|ignor(?:ed|ing)|falling back|using default)\b'}}
+  then: {adjust: fault, by: -25, because: 'it reads as advice'}
 
 - rule: only-a-warning
   when:
@@ -187,10 +211,29 @@
 
 - rule: config-error-after-work
   when:
-    fault: {fact: fault, name: [json_rejected, config_rejected, config_not_loaded]}
+    fault: {fact: fault, name: [json_rejected, config_rejected, config_not_loaded, config_trouble, value_rejected]}
     work: {fact: [working, llm_replied], before: fault, stream: $fault.stream}
     banner: {fact: started, before: work}
   then: {adjust: fault, by: -15, because: 'it had been working with this config'}
+
+- rule: never-got-going
+  when:
+    end: {fact: outcome, is: died, signal: {present: false}}
+    young: {fact: uptime, ms: {max: 5000}}
+  unless: {fact: [working, ready, llm_replied]}
+  then: {fact: early_death}
+
+- rule: value-refused-at-start
+  when:
+    fault: {fact: fault, name: [value_rejected, json_rejected], calm: {max: 3}}
+    early: {fact: early_death}
+    young: {fact: uptime, ms: {max: 1500}}
+  then: {adjust: fault, by: 12, because: 'it died at start, where config is read'}
+
+- rule: document-is-called-config
+  when:
+    fault: {fact: fault, name: json_rejected, context: {matches: 'config|settings'}}
+  then: {adjust: fault, by: 14, because: 'the message speaks of config'}
 
 # --- The way it ended must fit
 

@@ -4,7 +4,7 @@
   weight: 84
   extract: path
   match:
-    - '\b(?:(?:invalid|bad|malformed|wrong) config(?:uration)?\b|config(?:uration)?(?: file)?(?: \S+)? (?:error|contains errors|is invalid|test failed|validation failed)|configuration(?:error|exception)\b|misconfigur|improperlyconfigured)'
+    - '\b(?:(?:invalid|bad|malformed|wrong) config(?:uration)?\b|config(?:uration)?(?: file)?(?: \S+)? (?:error|contains errors|is invalid|test failed|validation failed)|configuration(?:error|exception)\b|\bmisconfiguration: |improperlyconfigured)'
     - '\b(?:errors?(?: found)? (?:in|at|on line \d+ of) |(?:syntax|parse|parsing) error\b.*)\S*(?:config|\.(?:conf|cfg|cnf|ini|ya?ml|toml)\b)'
     - '\b(?:unknown|unrecogni[sz]ed|unsupported|undefined|illegal|invalid|bad) (?:\w+ )?(?:directive|option|keyword|variable|parameter|setting|flag|property|section)s?\b'
     - '\binvalid (?:value for|number of arguments|\w+ value \()|(?:\.conf|\.cfg|\.cnf|_config):?(?: line |:)\d+\W+(?:bad|invalid|unknown|unexpected|missing|error)'
@@ -53,7 +53,7 @@
 # JSON is also what APIs and state files hold, so alone it says little.
 - fact: json_rejected
   cause: config.invalid
-  weight: 60
+  weight: 54
   extract: path
   match:
     - '\bjsondecodeerror|\bin json at position|\bis not valid json|\bunexpected end of json input|\bjson: cannot unmarshal|\binvalid character \S+ (?:looking for|after)|json::parsererror'

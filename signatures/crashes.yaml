@@ -19,7 +19,7 @@
   fatal: true
   match:
     - '^\W*panic: |\bthread ''[^'']*''(?: \(\d+\))? panicked at'
-    - '^exception in thread "main"|\b(?:unhandled|uncaught) ?(?:exception|promise ?rejection)|\bfatal error: +uncaught'
+    - '^exception in thread "main"|\b(?:unhandled|uncaught) ?(?:exception|(?:promise ?)?rejection)|\bfatal error: +uncaught'
     - '\bterminate called (?:after throwing|without)|\b(?:init terminating in do_boot|kernel pid terminated)'
   examples:
     - 'panic: Unable to create mmap-ed active query log'

@@ -22,7 +22,7 @@
 
 - fact: no_llm_provider
   cause: config.source_invalid
-  weight: 66
+  weight: 70
   match: ['\bno LLM provider configured', '\badapter (?P<adapter>\S+) not loaded']
   says: ['The LLM source names an adapter, {adapter}, that is not loaded', 'HomeAgent has no usable LLM source']
   examples:

@@ -36,7 +36,7 @@
   match:
     - '"(?:GET|POST|PUT|PATCH|DELETE) [^"]*" (?:2\d\d|30\d)\b|"HTTP/[\d.]+ 2\d\d\b|\bstatus(?:_code)?\W{1,3}20[0-6]\b'
     - '\b(?:request|job|task|batch|message|reply|response|call|sync|item|upload|backup|poll)(?: \S+)? (?:done|ok|sent|completed|succeeded|processed|finished|delivered)\b'
-    - '\b(?:with success|reconnected|connection (?:re-?established|restored)|saved on disk|queue drained)\b'
+    - '\b(?:with success|reconnected|connection (?:re-?established|restored)|\S+ is up\b|back (?:online|up)|recovered$|saved on disk|queue drained)\b|\b(?:done|handled|processed) (?:job )?\d'
   exclude: '/(?:health|ready|live|ping|metrics|status)\w*[ ?"/]|\b(?:not|error|failed)\b|\[agent\] tool |\bprompt: '
   examples:
     - '127.0.0.1 - - [02/Jan/2027:14:45:02 +0000] "GET / HTTP/1.1" 200 2'

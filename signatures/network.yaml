@@ -5,7 +5,7 @@
   extract: host
   match:
     - '\b(?:name or service not known|failure in name resolution|name does not resolve|no address associated with hostname|nodename nor servname|no such host\b)'
-    - '\b(?:enotfound|eai_(?:again|noname|fail)|nxdomain|gaierror|unknownhostexception|unresolvedaddressexception|nameresolutionerror|dns error|getaddrinfo.* failed)\b'
+    - '\b(?:enotfound|eai_(?:again|noname|fail)|gaierror|unknownhostexception|unresolvedaddressexception|nameresolutionerror|dns error|getaddrinfo.* failed)\b'
     - '\b(?:could ?n[o'']t|cannot|can''t|failed to|unable to) (?:resolve (?:host|address|server|name|dns|''?[\w-]+\.[a-z])|translate host name|lookup address)'
     - '\blookup \S+(?: on \S+)?: (?:read|write|dial|server misbehaving|i/o timeout|try again)'
     - '\b(?:host not found|unknown (?:mysql )?(?:server )?host\b|host or domain name not found|produced zero addresses|dns (?:resolution|lookup) fail)'

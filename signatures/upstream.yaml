@@ -5,7 +5,7 @@
   weight: 87
   extract: host
   match:
-    - '\b(?:401\W{1,12}(?:client error\W+|message\W+)?unauthori[sz]ed|403\W{1,12}(?:client error\W+|message\W+)?forbidden)'
+    - '\b(?:(?P<status>401)\W{1,12}(?:client error\W+|message\W+)?unauthori[sz]ed|(?P<status>403)\W{1,12}(?:client error\W+|message\W+)?forbidden)'
     - '(?:\bhttp(?:/[\d.]+)?|status(?:[ _]?code)?|\bcode|error|\bresponse|\breturned|\bresponded with)\W{1,3}(?P<status>40[13])\b(?![.:]\d)'
     - '\b(?:authentication (?:failed|fails|failure|error)|authentication_?(?:error|exception)|auth failed|login (?:failed|was refused)|(?:invalid|bad|incorrect|wrong) (?:credentials|password|username))'
     - '\b(?:access denied for user|no pg_hba\.conf entry|no password supplied|wrongpass|noauth|access_refused|not authori[sz]ed|bad user name or password|password not accepted|permission denied \(publickey)'
@@ -45,7 +45,7 @@
   weight: 80
   extract: host
   match:
-    - '\b50[234]\W{1,3}(?:server error\W+)?(?:bad gateway|service (?:temporarily )?unavailable|gateway time-?out|unavailable)'
+    - '\b(?P<status>50[234])\W{1,3}(?:server error\W+)?(?:bad gateway|service (?:temporarily )?unavailable|gateway time-?out|unavailable)'
     - '(?:\bhttp(?:/[\d.]+)?|status(?:[ _]?code)?|\bcode|error|\breturned|\bresponded with)\W{1,3}(?P<status>50[234]|52\d)\b(?![.:]\d)'
   exclude: '"(?:GET|POST|PUT|PATCH|DELETE|HEAD) [^"]*" 5|^handled request'
   says: ['{host} answers with server errors', 'A service that it needs answers with server errors']
@@ -65,7 +65,7 @@
   cause: upstream.down
   weight: 62
   any_level: true
-  match: '"(?:GET|POST|PUT|PATCH|DELETE|HEAD) [^"]*" 50[234]\b'
+  match: '"(?:GET|POST|PUT|PATCH|DELETE|HEAD) [^"]*" 50[24]\b'
   says: 'It answers with gateway errors, so a service behind it is down'
   examples: ['127.0.0.1 - - [02/Jan/2027:14:44:16 +0000] "GET /api/cart HTTP/1.1" 502 11']
 

@@ -9,7 +9,7 @@ from diag.logs.records import Record
 from diag.logs.streams import Stream
 from diag.probes.triage import Status, exit_fields
 
-SLACK = 1.5  # seconds: timestamps are often cut to whole ones
+SLACK = 0.25  # seconds; a timestamp that is cut to whole ones gets one more
 ZONE_STEP = 1800
 WIDEST_ZONE_GAP = 14 * 3600
 
@@ -43,7 +43,7 @@ def failed_run(streams: list[Stream], status: Status, since: float | None) -> Ru
     last_write = max((stream.tails[-1].modified for stream in streams), default=0)
     cut, cut_off = [], []
     for stream, records in zip(streams, kept, strict=True):
-        records = _not_before(records, max(starts) - SLACK if starts else None)
+        records = _not_before(records, max(starts) - SLACK if starts else None, coarse=1)
         written = stream.tails[-1].modified
         if status.uptime_ms is not None and 0 < written < last_write - status.uptime_ms / 1000 - 60:
             records = [record for record in records if record.line.time is not None]
@@ -83,12 +83,12 @@ def _align_clocks(streams: list[Stream]) -> None:
             record.line.time = (record.line.time or 0) + shift
 
 
-def _not_before(records: list[Record], moment: float | None) -> list[Record]:
+def _not_before(records: list[Record], moment: float | None, coarse: float = 0) -> list[Record]:
     """A record without a time stays if the next one with a time does, or if none follows."""
     kept, keeping = [], True
     for record in reversed(records) if moment is not None else ():
         if record.line.time is not None and moment is not None:
-            keeping = record.line.time >= moment
+            keeping = record.line.time + coarse * record.line.time.is_integer() >= moment
         if keeping:
             kept.append(record)
     return records if moment is None else kept[::-1]

@@ -169,7 +169,7 @@ class Comparison:
     ) -> SettingChange:
         either = now or was
         assert either is not None
-        key, leaf = either.key, either.key.rpartition(".")[2]
+        key, leaf = either.key, either.leaf or either.key.rpartition(".")[2]
         values = [self._mask.setting(key, setting.value) if setting else None for setting in (was, now)]
         line = (now.line or _find_line(leaf, now.value, old, new)) if now else None
         fields = _about(path, config) | {"key": key, "leaf": leaf, "old": values[0], "new": values[1]}

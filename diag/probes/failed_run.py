@@ -88,9 +88,7 @@ def _place(streams: list[Stream]) -> list[Placed]:
 
 
 def _is_ordinary(record: Record, has_heads: bool) -> bool:
-    if is_trouble(record) or record.line.level == "warning":
-        return False
-    if record.line.level == "plain" and "complaint" in record.roles:
+    if is_trouble(record) or is_complaint(record):
         return False
     # Among stamped lines, a bare one is the rest of a message or of a crash report.
     return record.line.head or not has_heads or "working" in record.roles

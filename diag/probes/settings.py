@@ -14,6 +14,7 @@ class Setting(NamedTuple):
     key: str
     value: str
     line: int | None
+    leaf: str | None = None  # the key as its line spells it, where that is not just the last part
 
 
 class Unparsable(Exception):
@@ -58,7 +59,7 @@ def settings_by_line(text: str, config: Entry, knowledge: Knowledge) -> list[Set
                 section = parts["section"][0] + "."
             value = parts["value"][0].strip() if parts.get("value") else ""
             value = value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value
-            settings += [Setting(section + key, value, number) for key in parts.get("key", ())]
+            settings += [Setting(section + key, value, number, key) for key in parts.get("key", ())]
     return settings
 
 
