@@ -12,7 +12,7 @@ from diag.errors import DiagError
 from diag.evidence import gather
 from diag.facts import as_value
 from diag.knowledge.catalogue import place_of
-from diag.knowledge.model import Entry, Knowledge
+from diag.knowledge.model import Entry, Knowledge, is_context
 from diag.logs import TRACE_PARTS
 from diag.logs.clock import Clock, iso
 from diag.logs.streams import StreamReader
@@ -70,7 +70,7 @@ class Trials:
 
     def _see_signature(self, entry: Entry, line: str) -> Seen:
         tail = of_text("example", line)
-        signatures = self._knowledge.lifecycle if "role" in entry else self._knowledge.events
+        signatures = self._knowledge.context if is_context(entry) else self._knowledge.events
         # In a long log a line is only read if the prefilter finds it, so an example must pass that too.
         found_in_bulk = {signatures.patterns[index][1] for index, _ in signatures.prefilter.scan(tail.data)}
         reached, fields, matcher = set(), {}, self._reader.matcher

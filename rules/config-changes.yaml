@@ -3,7 +3,7 @@
 # A `grievance` is a message that may be about config: a config error, or a last error that nothing else explains.
 - rule: config-fault-is-a-grievance
   when:
-    fault: {fact: fault, cause: config.invalid, name: {not: value_rejected}}
+    fault: {fact: fault, cause: config.invalid, name: {not: [value_rejected, file_missing]}}
   then: {fact: grievance, like: fault, sure: true}
 
 - rule: refused-value-is-a-grievance
@@ -17,7 +17,7 @@
   when:
     last: {fact: complaint, calm: {max: 3}, worked: 0}
     end: {fact: outcome, is: [died, unhealthy, unstated]}
-  unless: {fact: fault, cause: {not: [process.panic, config.invalid]}, weight: {min: 70}, calm: {max: 3}}
+  unless: {fact: fault, cause: {not: [process.panic, config.invalid]}, weight: {min: 66}, calm: {max: 3}}
   then: {fact: grievance, like: last, weight: 70, sure: false}
 
 # Each `clue` links a grievance to a file. Only the clues of the best (lowest) rank count.
@@ -30,13 +30,14 @@
 - rule: message-names-the-changed-key
   when:
     said: {fact: grievance}
-    edit: {fact: setting_changed, leaf: {mentioned_in: $said.context, matches: '[_-]\w|(?-i:[a-z][A-Z])'}}
+    edit: {fact: setting_changed, leaf: {mentioned_in: $said.context, matches: '[_-]\w|(?-i:[a-z][A-Z])'},
+           format: {not: [hosts, resolver]}}
   then: {fact: clue, like: said, rank: 2, path: $edit.path, key: $edit.key}
 
 - rule: message-repeats-the-new-value
   when:
     said: {fact: grievance}
-    edit: {fact: value_introduced, type: [path, name], token: {mentioned_in: $said.context}}
+    edit: {fact: value_introduced, type: [path, name], token: {mentioned_in: $said.context}, format: {not: [hosts, resolver]}}
   then: {fact: clue, like: said, rank: 2, path: $edit.path, key: $edit.key}
 
 - rule: message-names-the-changed-path
@@ -168,7 +169,7 @@
 - rule: failing-name-or-path-is-new
   when:
     fault: {fact: fault, family: [network, upstream, host], cause: {not: [network.proxy, host.disk_full, upstream.rate_limited]}}
-    edit: {fact: value_introduced, type: [name, path], token: {mentioned_in: $fault.text}, format: {not: [hosts, resolver]}}
+    edit: {fact: value_introduced, type: [name, path], token: {mentioned_in: $fault.text}, format: {not: [hosts, resolver, bystander]}}
   unless: {fact: [proxy_changed, proxy_bypass_changed], key: $edit.key}
   then: {fact: provoked, like: fault, changed: $edit.path, key: $edit.key}
 

@@ -62,7 +62,7 @@
 
 - rule: program-to-spawn-is-missing
   when:
-    gone: {fact: file_missing, frames: {matches: '_execute_child|ProcessBuilder|child_process'}, calm: {max: 3}}
+    gone: {fact: fault, name: file_missing, frames: {matches: '_execute_child|ProcessBuilder|child_process'}, calm: {max: 3}}
   then:
     cause: host.missing_dependency
     confidence: 88
@@ -89,6 +89,16 @@
     asked: {fact: stop_requested}
   unless: {fact: [fault, doubt]}
   then: {cause: none, confidence: 94, because: 'Nothing is wrong: it was asked to stop, and did'}
+
+- rule: stopped-as-asked-with-an-odd-code
+  when:
+    end: {fact: outcome, is: died, signal: {present: false}}
+    asked: {fact: stop_requested, stream: -1}
+  unless:
+    - {fact: complaint, level: [error, fatal], calm: {max: 3}}
+    - {fact: fault, calm: {max: 3}, weight: {min: 70}}
+  then: {cause: none, confidence: 66, because: 'Nothing is wrong: it was asked to stop, and code {code} is how it does so'}
+  examples: [{exit_code: 1, reason: stop requested, cause: none}]
 
 - rule: ended-in-order
   when:

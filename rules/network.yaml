@@ -140,6 +140,14 @@
     target: $edit.path
     because: ['{edit.key} is now {edit.new}, and the proxy fails', '{edit.key} changed, and the proxy fails']
 
+- rule: proxy-error-at-a-new-address
+  when:
+    fault: {fact: fault, cause: network.proxy}
+    outage: {fact: [fault, outage], port: {present: true}}
+    edit: {fact: value_introduced, type: number, token: $outage.port, format: {not: bystander}}
+  unless: {fact: proxy_changed}
+  then: {cause: network.proxy, confidence: $fault.weight, bonus: 4, target: $edit.path, explains: outage}
+
 - rule: failing-address-is-the-new-proxy
   when:
     edit: {fact: proxy_changed, new: {present: true}}

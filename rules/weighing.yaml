@@ -160,6 +160,14 @@
     asked: {fact: stop_requested, after: fault}
   then: {adjust: fault, by: -20, because: 'it came before an orderly stop'}
 
+- rule: other-trouble-is-more-recent
+  when:
+    fault: {fact: fault, calm: {min: 3}, age: {min: 2}, level: {not: fatal}}
+    recent: {fact: fault, after: fault, cause: {differs: $fault.cause}, calm: {max: 2}, weight: {min: 60},
+             name: {not: gateway_error_served}, level: {not: [info, debug]}}
+  unless: {fact: fault, cause: $fault.cause, age: {below: 2}}
+  then: {adjust: fault, by: -24, because: 'it did not recur, and {recent.cause} came later'}
+
 - rule: later-error-is-unexplained
   when:
     fault: {fact: fault, calm: {min: 2}, level: {not: fatal}}
@@ -194,6 +202,7 @@
   when:
     earlier: {fact: fault, frames: {present: true}, age: {present: false}}
     later: {fact: fault, after: earlier, frames: {present: true}, record: {differs: $earlier.record}, weight: {min: 72}}
+    end: {fact: outcome, is: [died, unstated, stopped]}
   then: {fact: crashed_earlier, like: earlier}
 
 - rule: fatal-in-another-process
@@ -225,10 +234,10 @@
 
 - rule: value-refused-at-start
   when:
-    fault: {fact: fault, name: [value_rejected, json_rejected], calm: {max: 3}}
+    fault: {fact: fault, name: [value_rejected, json_rejected, input_cut_short, file_missing], calm: {max: 3}}
     early: {fact: early_death}
     young: {fact: uptime, ms: {max: 1500}}
-  then: {adjust: fault, by: 12, because: 'it died at start, where config is read'}
+  then: {adjust: fault, by: 12, because: 'it died at start, where it reads its config and data'}
 
 - rule: document-is-called-config
   when:
@@ -249,3 +258,10 @@
     crash: {fact: fault, cause: [process.segfault, process.killed]}
     memory: {fact: fault, cause: process.oom, calm: {max: 3}, level: {not: [info, debug]}}
   then: {adjust: crash, by: -20, because: 'it had run out of memory'}
+
+- rule: crash-on-too-long-an-input
+  when:
+    crash: {fact: fault, name: [exception, uncaught]}
+    said: {fact: context_too_long, record: $crash.record}
+  then: {adjust: crash, by: -20, because: 'the provider refused too long an input'}
+  examples: [{log: 'litellm.ContextWindowExceededError: prompt is too long', exit_code: 1, cause: unknown}]

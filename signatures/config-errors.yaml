@@ -44,7 +44,7 @@
   extract: path
   match:
     - '\b(?:yaml: (?:line \d|unmarshal)|toml: line \d|(?:yaml|toml)\w*(?:error|exception)|yaml\.\w+\.\w+(?:error|exception)|psych::syntaxerror|configparser\.\w+error|toml parse error)'
-    - '\b(?:mapping values are not allowed|did not find expected|bad indentation of a|field \S+ not found in type|validation errors? for \w*(?:settings|config))'
+    - '\b(?:mapping values are not allowed|did not find expected|bad indentation of a|failed to load (?:toml|yaml)|after attribute name|field \S+ not found in type|validation errors? for \w*(?:settings|config))'
   says: ['Its config does not parse ({path})', 'Its config does not parse']
   examples:
     - 'yaml: line 6: mapping values are not allowed in this context'
@@ -67,7 +67,7 @@
   cause: config.invalid
   weight: 86
   match:
-    - '\b(?:flag provided but not defined|unknown (?:shorthand|long) flag|required flag|unrecognized (?:arguments|vm option)|no such option|missing option|invalid maximum heap size)'
+    - '\b(?:flag provided but not defined|unknown (?:shorthand|long) flag|required flag|unrecognized (?:arguments|vm option)|no such option|missing option|unknown command \S+ for \S|specified both as a flag|invalid maximum heap size)'
     - '\b(?:arguments are required|required arguments were not provided|required option \S|error: argument -|invalid (?:value|argument) \S+ for (?:flag )?\W?-|unexpected argument ''-|which wasn''t expected)'
   says: 'It rejects its command line'
   advice: "Compare the command line with the program's --help: `systemctl cat UNIT` shows it. An upgrade may have removed a flag."

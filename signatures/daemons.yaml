@@ -24,7 +24,7 @@
 
 - fact: setting_conflicts
   cause: config.invalid
-  weight: 85
+  weight: 88
   match:
     - '\b(?:inconsistent(?:broker|node)idexception|failed to provision |provisioning error|key material not provided|hostname is not configured|multiple private ipv4 addresses)'
     - '\b(?:running with swap on is not supported|unable to configure the docker daemon|no local interface found|credentials inherited from the shell environment)'

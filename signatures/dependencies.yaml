@@ -16,7 +16,7 @@
   match:
     - '\b(?:no module named|cannot find (?:module|package)|cannot load such file --|failed opening required|can''t locate) ''?(?P<missing>[\w@./:-]+)'
     - '\b(?:classnotfoundexception|noclassdeffounderror|could not find or load main class|unable to access jarfile):? (?P<missing>[\w./$-]+)'
-    - '\b(?:importerror|unsatisfiedlinkerror|nosuchmethoderror|unsupportedclassversionerror|module not registered|class \S+ not found|call to undefined function|could not find driver|could not load file or assembly)\b'
+    - '\b(?:importerror|unsatisfiedlinkerror|nosuchmethoderror|unsupportedclassversionerror|module not registered|loadlibrary failed|class \S+ not found|call to undefined function|could not find driver|could not load file or assembly)\b'
     - '\b(?:node_module_version|incompatible library version|you must install or update \.net|can only be run on amd64|failed to get the python codec)'
   examples:
     - {line: "ModuleNotFoundError: No module named 'sentry_sdk'", missing: sentry_sdk}

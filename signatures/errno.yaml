@@ -134,7 +134,7 @@
   match:
     - '\b(?:address (?:already )?in use|eaddrinuse|addrinuse|only one usage of each socket address)\b'
     - '\b(?:errno|os error|errcode|winerror|socketexception)\W{1,3}(?:98|10048)\b'
-    - '\bport (?:\S+ )?(?:is |was )?(?:already (?:in use|allocated)|in use)|\balready listening on a port|\bis in use by another node'
+    - '\bport (?:\S+ )?(?:is |was )?(?:already (?:in use|allocated)|in use)|\balready listening on a port|\bis in use by another node|\banother server running on port'
   examples:
     - {line: 'listen tcp :8080: bind: address already in use', port: 8080}
     - 'OSError: [Errno 98] Address already in use'
@@ -211,7 +211,18 @@
   advice: 'Look for disk errors in `dmesg` before any repair, and copy what is still readable.'
   examples: ['read /srv/app/data/db: input/output error']
 
+- fact: program_file_missing
+  cause: host.missing_dependency
+  weight: 76
+  match: '(?<![\w./-])(?P<missing>/[\w./-]*(?:(?:bin|libexec)/[\w.-]+|\.(?:so[.\d]*|jar|node)))\W+(?:2\W+)?no such file'
+  examples: [{line: 'FATAL: redirect_program /srv/app/bin/rewrite: (2) No such file or directory', missing: /srv/app/bin/rewrite}]
+
+# Any file may be missing for any reason. At start it is usually one that the config names.
 - fact: file_missing
+  cause: config.invalid
+  weight: 44
+  vague: true
+  says: ['A file that it needs, {path}, does not exist', 'A file that it needs does not exist']
   extract: path
   match: '\b(?:no such file or directory|enoent\b|filenotfounde|nosuchfileexception)'
   examples: [{line: 'open /srv/app/etc/site.key: no such file or directory', path: /srv/app/etc/site.key}]

@@ -22,7 +22,7 @@
 - fact: credit_exhausted
   cause: upstream.rate_limited
   weight: 91
-  match: '\b(?:exceeded your current quota|insufficient[ _](?:quota|balance|credits)|credit balance is too low|requires more credits|budget has been exceeded|resource(?: has been |_)exhausted|402 payment required)'
+  match: '\b(?:exceeded your current quota|insufficient[ _](?:quota|balance|credits)|credit balance is too low|requires more credits|budget has been exceeded|resource(?: has been |_)exhausted|402 payment required|no deployments available)'
   says: 'The quota or credit at the provider is used up'
   advice: "Waiting helps only if the quota resets. Check the balance and limits on the provider's billing page."
   examples:

@@ -22,7 +22,7 @@
   extract: [address, port]
   match:
     - '\bproxyconnect |proxy(?:connection)?error\b|\bproxy authentication required|\breturned error: 407'
-    - '\b(?:(?:cannot|unable to|failed to|could not) (?:connect to|resolve|tunnel through) (?:the )?proxy|(?:unsupported|unknown) (?:proxy scheme|scheme for proxy))'
+    - '\b(?:(?:cannot|unable to|failed to|could not) (?:connect to|resolve|tunnel through) (?:the )?(?:upstream |parent |http )?proxy|(?:unsupported|unknown) (?:proxy scheme|scheme for proxy))'
     - '\b(?:tunnel(?:ing| connection)? failed|unsuccessful tunnel|tunneling socket could not|when http tunneling|from proxy after connect|socks5? connect)'
   examples:
     - {line: 'proxyconnect tcp: dial tcp 127.0.0.1:3128: connect: connection refused', port: 3128}

@@ -1,8 +1,10 @@
 # How programs put a failure in their own words, without an errno. These are loose, so they weigh little: they decide only
-# where nothing more exact matches, and never with a confidence that invites automatic action.
+# where nothing more exact matches, and never with a confidence that invites automatic action. Being `vague`,
+# they are left out of log-scan's counts.
 - fact: short_of_space
   cause: host.disk_full
   weight: 74
+  vague: true
   extract: path
   match: '\b(?:(?:not enough|insufficient|out of|no more|low on) (?:free |available )?(?:disk |storage )?space|(?:storage|file ?system|partition|volume) (?:is )?full|low disk|free space .*(?:below|less than))'
   exclude: 'heap|address space|buffer space|swap space'
@@ -11,6 +13,7 @@
 - fact: held_by_another
   cause: host.lock_held
   weight: 70
+  vague: true
   extract: path
   match:
     - '\b(?:another|other) (?:\w+ ){0,2}(?:instance|process|copy|daemon|master)\b|\balready (?:started|locked|opened|active|listen)'
@@ -23,6 +26,7 @@
 - fact: cannot_listen
   cause: host.port_in_use
   weight: 56
+  vague: true
   extract: [port, address]
   match: '\b(?:cannot|can''t|could ?n[o'']t|failed to|unable to) (?:bind|listen)\b(?! prop| to ldap)'
   exclude: 'invalid argument'
@@ -32,6 +36,7 @@
 - fact: listen_address_invalid
   cause: config.invalid
   weight: 72
+  vague: true
   extract: [port, address]
   match: '\b(?:bind|listen)\b.*(?:invalid argument|invalid port|missing port|address family not supported)'
   says: 'Its listen address cannot be used on this machine'
@@ -40,9 +45,10 @@
 - fact: stuck
   cause: process.hang
   weight: 78
+  vague: true
   match:
     - '\b(?:(?:worker|child|execution|script|event loop|main loop|main thread)\b(?: \S+){0,4} (?:timed out|timeout|stuck|hung|blocked for|unresponsive|not responding|stalled)|timed out worker|failed to check in)'
-    - '\b(?:deadlock(?:ed)?|stuck for|appears to be (?:stuck|hung)|soft lockup|unresponsive)\b'
+    - '\b(?:deadlock(?:ed)?|stuck for|appears to be (?:stuck|hung)|soft lockup|time ?limit ?(?:\(\w+\) )?exceeded|unresponsive)\b'
   exclude: 'connect|upstream|\bhttp\b|transaction|sql'
   examples:
     - '[16] ! Terminating timed out worker (worker failed to check in within 3 seconds): 27'
@@ -51,10 +57,12 @@
 - fact: tls_trouble
   cause: network.tls
   weight: 68
+  vague: true
   extract: host
   match:
     - '\b(?:certificate|cert|private key)\b.*\b(?:not match|n''t match|mismatch|invalid|expired|untrusted|not trusted|revoked)'
     - '\b(?:(?:ssl|tls)[ _]?(?:error|exception|alert)|(?:bad|invalid|unknown|untrusted) (?:certificate|ca)\b|handshake (?:fail|error)|ssl routines|verify (?:error|fail))'
+  exclude: 'timed? ?out|within \d+ seconds'
   examples:
     - 'AH02565: Certificate and private key www.example.net:443:0 from /srv/tls/a.crt and /srv/tls/a.key do not match'
     - 'VERIFY ERROR: depth=0, error=unsupported certificate purpose'
@@ -62,10 +70,11 @@
 - fact: not_let_in
   cause: upstream.auth
   weight: 68
+  vague: true
   extract: host
   match:
-    - '\b(?:unauthori[sz]ed|unauthenticated|(?:invalid|expired|revoked) (?:access |auth |bearer |api )?token|token (?:is |has )?(?:invalid|expired|revoked))\b'
-    - '\b(?:auth(?:entication|orization)?|login|credentials)\b(?: \S+){0,3} (?:fail|rejected|denied|invalid|violation|required)|\b(?:failed|unable) to (?:authenticate|log ?in)\b'
+    - '\b(?:unauthori[sz]ed|unauthenticated|(?:invalid|expired|revoked) (?:access |auth |bearer |api )?token|token (?:is |has )?(?:invalid|expired|revoked)|(?:bad|invalid) signature|signature (?:mismatch|does not match)|tsig (?:indicates error|verify failure))\b'
+    - '\b(?:auth(?:entication|orization)?|login|credentials)\b(?: \S+){0,3} (?:failed|failure|rejected|denied|invalid|violation|required)|\b(?:failed|unable) to (?:authenticate|log ?in)\b'
   examples:
     - 'Error: unauthorized: authentication required'
     - 'ERROR failed to authenticate with the broker'
@@ -73,6 +82,7 @@
 - fact: lookup_trouble
   cause: network.dns
   weight: 68
+  vague: true
   extract: host
   match:
     - '\b(?:error resolving|(?:resolv(?:e|ing)|resolution|dns (?:query|lookup|request))\b(?: \S+){0,3} (?:fail|error|timed out)|(?:not|n''t) (?:be )?resolv(?:ed|able)|servfail)'
@@ -85,6 +95,7 @@
 - fact: dependency_unavailable
   cause: upstream.down
   weight: 66
+  vague: true
   extract: [host, address, port]
   match:
     - '\b(?:backend|upstream|server|database|broker|peer|node|endpoint|host|service)\b(?: \S+){0,2} (?:is down|(?:is )?(?:not available|not reachable|dead|sick))\b'
@@ -96,6 +107,7 @@
 - fact: short_of_memory
   cause: process.oom
   weight: 72
+  vague: true
   match: '\b(?:(?:malloc|calloc|realloc|mmap|allocation)(?:\(\S*\))? (?:\S+ ){0,2}fail|memory (?:limit|quota|usage)\b.*(?:exceed|reached)|oom\b(?!_|-score| score)|low on memory)'
   exclude: 'short read'
   examples: ['OOM command not allowed when used memory > maxmemory']
@@ -103,6 +115,7 @@
 - fact: part_missing
   cause: host.missing_dependency
   weight: 72
+  vague: true
   match:
     - '\b(?:module|plugin|library|driver|executable|binary|extension|package|interpreter|runtime)\b(?: \S+){0,2} (?:not found|(?:is )?not installed|(?:is )?missing|could not be (?:loaded|found)|does not exist)'
     - '\b(?:(?:cannot|can''t|could ?n[o'']t|failed to|unable to) (?:load|find|locate) (?:the )?(?:\w+ )?(?:module|plugin|library|driver|executable|binary|extension)|not found in \W?path|requires (?:python|node|java|php|ruby)\b)'
@@ -113,12 +126,14 @@
 - fact: limit_reached
   cause: host.limit
   weight: 68
+  vague: true
   match: '\b(?:too many (?:processes|threads|files|sockets)|(?:file descriptors?|open files?|ulimit|rlimit\w*|nofile|fd limit|process limit)\b.*\b(?:exceeded|reached|too low|exhausted|not enough)|ran out of (?:file|socket)|no buffer space available)'
   examples: ['file descriptor limit exceeded']
 
 - fact: lacks_privilege
   cause: host.permission
   weight: 70
+  vague: true
   extract: path
   match: '\b(?:(?:must|needs? to) (?:be )?(?:run|started) as root|(?:insufficient|missing|no) (?:write |read )?(?:permissions?|privileges?)|not owned by|(?:does not|doesn''t) have (?:\w+ )?permissions?|world[- ](?:writable|readable)|check (?:the )?(?:file )?permissions|access (?:is )?denied)'
   exclude: 'for user|\b40[13]\b'
@@ -127,6 +142,7 @@
 - fact: store_unusable
   cause: data.corrupt
   weight: 66
+  vague: true
   extract: path
   match:
     - '\b(?:database|db|index|journal|wal|snapshot|segment|store|state|metadata|data) ?(?:file|files|log|header)?\b(?: \S+){0,2} (?:is |are )?(?:malformed|truncated|inconsistent|incompatible|unreadable|broken)'
@@ -135,9 +151,20 @@
     - 'Error: the journal is truncated'
     - 'Error: Unable to restore persistent database.'
 
+- fact: input_cut_short
+  cause: data.corrupt
+  weight: 44
+  vague: true
+  extract: path
+  match: '\b(?:unexpected (?:eof|end of (?:file|data|stream))|eoferror|eofexception|unexpectedeof|premature end)'
+  exclude: '://|connect|socket|\bdial|config|expecting|\.(?:conf|cfg|ya?ml|toml|ini)\b'
+  says: 'A file that it reads at start is cut short'
+  examples: ['run: create server: unexpected EOF']
+
 - fact: config_trouble
   cause: config.invalid
   weight: 66
+  vague: true
   extract: path
   match:
     - '\b(?:errors?|fail(?:ed|ure)?|invalid|problems?|unable|cannot|could not)\b(?: \S+){0,5} (?:config(?:uration)?|settings)\b'
@@ -153,6 +180,7 @@
 - fact: value_rejected
   cause: config.invalid
   weight: 42
+  vague: true
   match:
     - '\b(?:must (?:not )?be|can ?not be|should be|out of range|too (?:large|small|big|high|low|long|short)|(?:higher|greater|larger|lower|less|smaller) than|not (?:a )?valid|invalid|illegal|unsupported|unrecogni[sz]ed|unexpected|expected|malformed)\b'
     - '\b(?:parse\w*error|(?:syntax|parse|parsing) error|(?:cannot|could ?n[o'']t|failed to|unable to|error) pars|numberformatexception|valueerror|argumenterror|missing unit)'

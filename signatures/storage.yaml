@@ -5,7 +5,7 @@
   extract: path
   match:
     - '\b(?:database disk image is malformed|malformed database schema|file is not a database|marked as crashed|mdb_(?:corrupted|invalid)|failed to get all reachable pages)'
-    - '\b(?:checksum (?:mismatch|failed|error)|(?:invalid|bad|wrong) (?:magic|checksum|page header)|crc (?:mismatch|error)|footer mismatch|corruption: |corruptindexexception)'
+    - '\b(?:checksum (?:mismatch|failed|error)|(?:invalid|bad|wrong) (?:magic|checksum|page header)|crc (?:mismatch|error)|footer mismatch|corruption: |current file does not end|corruptindexexception)'
   examples:
     - 'sqlite3.DatabaseError: file is not a database'
     - 'opening storage failed: /srv/app/data/tsdb/chunks_head/000001: invalid magic number f5b16522'
@@ -28,7 +28,7 @@
   extract: path
   match:
     - '\b(?:(?:database|data) (?:files|directory)\b.* (?:incompatible|not compatible)|can''t handle \w+ format version|format version is not supported|mdb_version_mismatch)'
-    - '\b(?:(?:unsupported|incompatible|unknown) (?:database|data|db|storage|redo log|footer|schema)(?: file)? (?:version|format)|has unsupported version|cannot downgrade|downgrad\w+ is not supported|is for a newer|created (?:by|with) (?:a )?newer)'
+    - '\b(?:(?:unsupported|incompatible|unknown) (?:database|data|db|storage|redo log|footer|schema)(?: file)? (?:version|format)|has unsupported version|cannot downgrade|than the supported format|downgrad\w+ is not supported|is for a newer|created (?:by|with) (?:a )?newer)'
   says: 'Its data was written by another version'
   advice:
     - 'Start the version that wrote the data, and follow its upgrade path. Back the data up first.'
@@ -41,7 +41,7 @@
   weight: 89
   extract: path
   match:
-    - '\b(?:database is locked|lock file \S+ already exists|lock held by|already held by process|lock hold by|may be already in use|pid file found)'
+    - '\b(?:database is locked|lock file \S+ already exists|lock held by|already held by process|lock hold by|may be already in use|pid file found|response from boltdb open)'
     - '\b(?:cannot|can''t|could ?n[o'']t|failed to|unable to) (?:(?:acquire|obtain|get|set|take) (?:\w+ ){0,2}locks?\b|lock\b)'
     - '\b(?:already running|another (?:\w+ ){0,2}(?:instance|process|daemon|server)\b.* (?:running|using))|\block\b.*(?:resource temporarily unavailable|\beagain\b)'
   exclude: 'permission denied|read-only file|no space left|lock memory|running on port|no such file|\bmake sure\b'

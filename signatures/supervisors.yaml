@@ -104,7 +104,7 @@
   weight: 90
   match:
     - '\b(?:failed at step exec spawning|failed to locate executable) (?P<missing>\S+): (?:no such|exec format)'
-    - '\b(?:executable file not found|can''t find command|script not found|could not select device driver|status=203/exec)|^exec \S+: no such file'
+    - '\b(?:executable file not found|can''t find command|script not found|could not select device driver)|^exec \S+: no such file'
   examples:
     - {line: 'app.service: Failed at step EXEC spawning /srv/app/app: No such file or directory', missing: /srv/app/app}
     - 'exec: "appd": executable file not found in $PATH'

@@ -77,7 +77,7 @@
     - '\b(?:could ?n[o'']t|cannot|can''t|failed to|unable to|error) (?:connect(?:ing)? to|reach|establish (?:a )?(?:new )?connection)\b'
     - 'connect(?:ion|or)?(?:error|exception)\b|\bconnect call failed|\berror while dialing|\btcp connect error|\bcommunications link failure'
     - '\b(?:brokers? (?:connections )?are down|broker (?:unavailable|may not be available)|serverselection(?:timeout)?error|no live upstreams|no server (?:is )?available|connection is not available|max retries per request)'
-    - '\b(?:database system is (?:starting up|shutting down|in recovery mode)|is loading the dataset|connection to server .* failed: no such file)'
+    - '\b(?:database system is (?:starting up|shutting down|in recovery mode)|is loading the dataset|due to administrator command|against a read only replica|misconf redis|connection to server .* failed: no such file)'
   says: ['It cannot connect to {host}', 'It cannot connect to {address}', 'It cannot connect to a service that it needs']
   examples:
     - {line: "Error: P1001: Can't reach database server at db.example.com:5432", port: 5432}
@@ -90,10 +90,9 @@
   weight: 72
   extract: [host, address, port]
   match:
-    - '\b(?:(?:read|request|upstream) timed out|timeout (?:expired|exceeded while|on reading|of \d+ms exceeded)|aborted due to timeout|context deadline exceeded)|(?:read|connect|socket|api|open)timeout'
+    - '\b(?:(?:read|request|upstream) timed out|timeout (?:expired|exceeded while|on reading|of \d+ms exceeded)|aborted due to timeout|context deadline exceeded)|(?:read|connect|socket|api|open)timeout(?!\w*\W{1,3}\d)'
     - '\b(?:empty reply from server|remote end closed connection|server disconnected|other side closed|socket hang up|end of file from server|server has gone away|parser received no bytes)'
-    - '\b(?:(?:server|upstream) (?:prematurely )?closed (?:the )?connection|connection (?:terminated unexpectedly|unexpectedly closed|closed before message)|lost connection to)|\b(?:get|post) "http[^"]*": (?:unexpected )?eof'
-  exclude: 'timeout[=:] ?\d'
+    - '\b(?:(?:server|upstream) (?:prematurely )?closed (?:the )?connection|connection (?:terminated unexpectedly|unexpectedly closed|closed before message)|lost connection to|transport indicated eof|no data received)|\b(?:get|post) "http[^"]*": (?:unexpected )?eof'
   says: ['{host} does not answer', 'A service that it needs does not answer']
   examples:
     - 'httpx.ReadTimeout'

@@ -16,8 +16,12 @@ DEFAULT_BRANCH = "call_operator"
 
 
 def signature_groups(entries: Entries) -> tuple[list[Entry], list[Entry]]:
-    """Signatures of events, and those with a role, which also match healthy lines and would slow a bulk scan."""
-    return [e for e in entries["fact"] if "role" not in e], [e for e in entries["fact"] if "role" in e]
+    """Signatures of events, and those of context, which also match healthy lines and have no place in a bulk scan."""
+    return [e for e in entries["fact"] if not is_context(e)], [e for e in entries["fact"] if is_context(e)]
+
+
+def is_context(signature: Entry) -> bool:
+    return "role" in signature or bool(signature.get("vague"))
 
 
 class SignatureSet:
@@ -37,7 +41,7 @@ class Knowledge:
     def __init__(self, built: bytes) -> None:
         self.entries: Entries
         self.entries, prefilters, self._frozen, formats, self._strata = marshal.loads(built)
-        self.events, self.lifecycle = map(SignatureSet, signature_groups(self.entries), prefilters)
+        self.events, self.context = map(SignatureSet, signature_groups(self.entries), prefilters)
         self.causes = self.by_id("cause")
         self.branches = self.by_id("branch")
         self.ranking = self.entries["ranking"][0]

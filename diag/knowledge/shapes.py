@@ -114,6 +114,7 @@ ENTRIES: dict[str, Shape] = {
         role=choice(*ROLES),
         fatal=FLAG,
         any_level=FLAG,
+        vague=FLAG,
         reads_quotes=FLAG,
         exclude=many(REGEX),
         extract=many(NAME),

@@ -91,7 +91,7 @@ class LineParser:
             if line.time is None:
                 line.time, line.clock = stamp.time, stamp.clock
             if stamp.start <= 1:
-                line.text = line.text[stamp.end :].lstrip("]:,").lstrip()
+                line.text = line.text[stamp.end :].lstrip("]:,|").lstrip()
         if parts := self._level_marker(line.text[:_LEVEL_REACH]):
             line.level = self._levels.get((parts.get("level") or "").lower(), "plain")
             line.pid = parts.get("pid") or line.pid

@@ -23,13 +23,16 @@ class Matcher:
         self._matches = lru_cache(REMEMBERED_LINES)(self._find)  # logs repeat themselves
         self.too_slow: dict[str, str] = {}  # signatures given up on, with the reason
 
-    def annotate(self, record: Record, *, roles: bool = True) -> None:
-        """Sets `record.hits`, one for each signature, and the level that they or a trace imply."""
+    def annotate(self, record: Record, *, in_full: bool = True) -> None:
+        """Sets `record.hits`, one for each signature, and the level that they or a trace imply.
+
+        Unless `in_full`, only events are kept.
+        """
         events = self._hits(record, self._knowledge.events)
-        lifecycle = self._hits(record, self._knowledge.lifecycle, None if roles else "noise") if roles or events else []
-        noise = [hit for hit in lifecycle if hit.signature["role"] == "noise"]
-        record.hits = (noise if roles else []) if noise else lifecycle + events
-        record.roles = {hit.signature["role"] for hit in (noise or lifecycle)}
+        context = self._hits(record, self._knowledge.context, None if in_full else "noise") if in_full or events else []
+        noise = [hit for hit in context if hit.signature.get("role") == "noise"]
+        record.hits = (noise if in_full else []) if noise else context + events
+        record.roles = {hit.signature["role"] for hit in record.hits if "role" in hit.signature}
         line = record.line
         if noise:
             line.level = "info"
@@ -54,7 +57,7 @@ class Matcher:
         unquoted = None
         for index in sorted({index for index, _ in signatures.prefilter.scan(text.encode("utf-8", "replace"))}):
             signature, source = signatures.patterns[index]
-            if signature["id"] not in found and (role is None or signature["role"] == role):
+            if signature["id"] not in found and (role is None or signature.get("role") == role):
                 unquoted = self.unquoted(text, level) if unquoted is None else unquoted
                 if match := self._confirm(signature, source, text if signature.get("reads_quotes") else unquoted):
                     found[signature["id"]] = signature, match

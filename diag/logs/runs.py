@@ -56,7 +56,9 @@ def failed_run(streams: list[Stream], status: Status, since: float | None) -> Ru
 def is_trouble(record: Record) -> bool:
     level = record.line.level
     return level in ("error", "fatal") or any(
-        "cause" in hit.signature and (level not in ("info", "debug") or hit.signature.get("any_level"))
+        "cause" in hit.signature
+        and not hit.signature.get("vague")
+        and (level not in ("info", "debug") or hit.signature.get("any_level"))
         for hit in record.hits
     )
 

@@ -58,7 +58,7 @@ class StreamReader:
                 start, last_lines = line_start(data, start), last_lines - 1
                 starts.add(start)
             earlier, last_good = data[:start], 0
-            for signatures in (self._knowledge.lifecycle, self._knowledge.events):
+            for signatures in (self._knowledge.context, self._knowledge.events):
                 for (signature, source), ends in signatures.ends_by_pattern(earlier):
                     role = signature.get("role")
                     last_good = max(last_good, ends[-1]) if role in ("working", "started") else last_good
@@ -89,6 +89,15 @@ def _mark_echoes(records: list[Record]) -> None:
         label_end = alike[0].sentences[0].text.index(": ")
         if any(hit.match.start() < label_end for hit in alike[0].hits):
             continue  # the label itself reports something
-        if len({frozenset(hit.signature.get("cause") for hit in record.hits) for record in alike}) > 1 < len(alike) - 1:
+        if (
+            len(
+                {
+                    frozenset(hit.signature.get("cause") for hit in record.hits if not hit.signature.get("vague"))
+                    for record in alike
+                }
+            )
+            > 1
+            < len(alike) - 1
+        ):
             for record in alike:
                 record.line.level, record.hits = "info", []

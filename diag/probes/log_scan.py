@@ -174,7 +174,7 @@ class _Scanner:
                 done = record.end
                 if time is not None and not self._since <= time <= self._until:
                     continue
-                self._matcher.annotate(record, roles=False)
+                self._matcher.annotate(record, in_full=False)
                 routine = record.line.level in ("info", "debug")
                 hits = [
                     hit
