@@ -17,7 +17,7 @@ from diag.report import Diagnosis, Evidence, plain
 from diag.wording import Writer
 
 MOST_RULES_SHOWN = 6
-_BULKY = ("text", "context", "frames", "record", "stream", "any_level", "family", "leaf")
+_BULKY = ("text", "context", "frames", "record", "stream", "any_level", "vague", "family", "leaf")
 
 
 class Step(NamedTuple):

@@ -66,6 +66,12 @@ class Pattern:
         except TimeoutError:
             raise self._too_slow() from None
 
+    def find_all(self, text: str) -> list[Match]:
+        try:
+            return list(self.compiled.finditer(text, concurrent=False, timeout=TIMEOUT_SECONDS))
+        except TimeoutError:
+            raise self._too_slow() from None
+
     def sub(self, replacement: Callable[[Match], str], text: str) -> str:
         try:
             return (self._compiled or self.compiled).sub(replacement, text, concurrent=False, timeout=TIMEOUT_SECONDS)

@@ -108,7 +108,7 @@ class Trials:
                     yield f"{place}: {error}"
                     continue
                 if fired != should_fire:
-                    yield f"{place}: rule {entry['id']} {'does not fire' if should_fire else 'fires'} on this {key[:-1]}"
+                    yield f"{place}: rule {entry['id']} {'fires' if fired else 'does not fire'} on this {key[:-1]}"
                 for name in ("cause", "branch"):
                     if example.get(name, answer[name]) != answer[name]:
                         yield f"{place}: expected {name} {example[name]}, got {answer[name]}"

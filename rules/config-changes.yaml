@@ -86,6 +86,20 @@
            token: {mentioned_in: $said.text, matches: '^(?!(?:true|false|yes|off|error|warn|warning|info|debug|fatal|json|text|none|all)$)'}}
   then: {fact: clue, like: said, rank: 6, path: $edit.path, key: $edit.key}
 
+- rule: something-is-undefined-since-a-setting-went
+  when:
+    said: {fact: grievance, sure: true, text: {matches: '\b(?:undefined|null|none|nil|empty|missing|required)\b'}}
+    edit: {fact: setting_changed, new: {present: false}}
+    file: {fact: config_edit, path: $edit.path}
+  unless: {fact: config_edit, path: {differs: $edit.path}}
+  then: {fact: clue, like: said, rank: 7, path: $edit.path, key: $edit.key}
+
+- rule: not-found-since-a-name-changed
+  when:
+    said: {fact: grievance, text: {matches: '(?:status|code|http|error)\W+404\b|\b404\W+(?:client error|not found)'}}
+    edit: {fact: setting_changed, old: {present: true}, leaf: {matches: 'model|url|endpoint|deployment|bucket'}}
+  then: {fact: clue, like: said, rank: 6, path: $edit.path, key: $edit.key}
+
 - rule: file-that-a-service-may-read
   when:
     edit: {fact: file_changed, change: {not: mode}, format: {not: [hosts, resolver, name-services, bystander]}}
@@ -193,6 +207,20 @@
   examples: [{log: 'accept4: too many open files', exit_code: 1, branch: restore_config,
               baseline: {app.service: 'LimitNOFILE=65536'}, current: {app.service: 'LimitNOFILE=64'}}]
 
+- rule: config-now-asks-for-what-is-not-installed
+  when:
+    fault: {fact: fault, cause: host.missing_dependency}
+    edit: {fact: value_introduced, type: {not: number}, token: {mentioned_in: $fault.text}, format: {not: [hosts, resolver, bystander]}}
+  unless: {fact: fault, record: $fault.record, missing: {present: true, not: $edit.token}}
+  then:
+    cause: config.invalid
+    confidence: $fault.weight
+    bonus: 5
+    target: $edit.path
+    key: $edit.key
+    explains: fault
+    because: '{edit.key} in {edit.path} now asks for {token}, which is not installed'
+
 - rule: restore-what-provoked-the-failure
   when:
     fault: {fact: provoked}
@@ -208,7 +236,7 @@
 
 - rule: too-vague-to-restore
   when:
-    fault: {fact: fault, cause: [config.invalid, network.dns], weight: {below: 74}}
+    fault: {fact: [fault, guess], cause: [config.invalid, network.dns], weight: {below: 74}}
   then: {cause: $fault.cause, branch: call_operator, confidence: $fault.weight, bonus: 1}
 
 - rule: nothing-to-restore

@@ -34,6 +34,12 @@
     db: {fact: db_sources}
   then: {adjust: fault, by: -50, because: 'the database checks out now'}
 
+- rule: damaged-database-is-the-config-store
+  when:
+    fault: {fact: fault, name: store_damaged}
+    own: {fact: fault, name: config_db_unreadable, record: $fault.record}
+  then: {adjust: fault, by: -50, because: 'that database is its config store'}
+
 - rule: only-source-is-invalid
   when:
     bad: {fact: source_invalid}

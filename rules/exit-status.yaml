@@ -62,7 +62,7 @@
 
 - rule: program-to-spawn-is-missing
   when:
-    gone: {fact: fault, name: file_missing, frames: {matches: '_execute_child|ProcessBuilder|child_process'}, calm: {max: 3}}
+    gone: {fact: fault, name: file_missing, frames: {matches: '_execute_child|ProcessBuilder|child_process|Process\.Start'}, calm: {max: 3}}
   then:
     cause: host.missing_dependency
     confidence: 88
@@ -74,7 +74,9 @@
 - rule: unresolved-error
   when:
     last: {fact: complaint, level: [error, fatal], calm: {max: 1}, worked: 0}
-  unless: {fact: stop_requested}
+  unless:
+    - {fact: stop_requested}
+    - {fact: dismissed, record: $last.record}
   then: {fact: doubt, like: last}
 
 - rule: loop-is-never-healthy
@@ -130,5 +132,6 @@
   unless:
     - {fact: doubt}
     - {fact: complaint, level: [error, fatal], calm: {max: 5}, worked: 0}
+    - {fact: complaint, after: last, calm: {max: 1}, level: {not: warning}, age: {present: false}}
     - {fact: fault, calm: {max: 3}, worked: 0}
   then: {cause: none, confidence: 56, because: 'Nothing looks wrong: the log ends in ordinary work or an orderly stop'}

@@ -106,7 +106,7 @@
 
 - rule: resolver-edit-breaks-lookups
   when:
-    lookup: {fact: fault, cause: network.dns}
+    lookup: {fact: [fault, guess], cause: network.dns}
     edit: {fact: resolver_broken}
   then:
     cause: network.dns

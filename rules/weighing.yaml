@@ -29,7 +29,52 @@
   when:
     symptom: {fact: symptom, worked: {min: 1}}
     end: {fact: outcome, is: [stopped, running]}
+  unless: {fact: persists, record: $symptom.record}
   then: {fact: dismissed, like: symptom, because: 'the service worked again after it'}
+
+# Some work goes on beside a full disk or a denied file, so success in between is no recovery.
+- rule: host-trouble-keeps-coming-back
+  when:
+    symptom: {fact: symptom, family: host, repeats: {min: 3}, worked: {max: 3}, vague: false}
+    end: {fact: outcome, is: running}
+  then: {fact: persists, like: symptom}
+  examples:
+    - alive: true
+      cause: host.disk_full
+      log: |
+        ERROR append: no space left on device
+        INFO request done
+        ERROR append: no space left on device
+        INFO request done
+        ERROR append: no space left on device
+        INFO request done
+
+- rule: passed-some-time-ago
+  when:
+    symptom: {fact: symptom, age: {above: 4}, calm: {min: 1}, family: [network, upstream]}
+    end: {fact: outcome, is: running}
+  unless: {fact: complaint, after: symptom, calm: 0}
+  then: {fact: dismissed, like: symptom, because: 'ordinary lines follow, and it did not come back'}
+
+- rule: one-undated-error-beside-work
+  when:
+    symptom: {fact: symptom, age: {present: false}, repeats: 1}
+    work: {fact: working, stream: {differs: $symptom.stream}}
+    end: {fact: outcome, is: running}
+  then: {fact: dismissed, like: symptom, because: 'it came once, at no known time, and the service is at work'}
+
+- rule: optional-part-is-absent
+  when:
+    symptom: {fact: symptom, level: [plain, warning, info], text: {matches: '\b(?:optional|non-?fatal|continuing without)\b'}}
+  then: {fact: dismissed, like: symptom, because: 'the program says that it can do without'}
+
+- rule: start-up-error-of-another-run
+  when:
+    symptom: {fact: symptom, age: {present: false}, cause: [host.port_in_use, host.lock_held, host.missing_dependency, config.invalid]}
+    end: {fact: outcome, is: [stopped, running]}
+    old: {fact: uptime, ms: {min: 2000}}
+    banner: {fact: [started, ready, working], stream: {differs: $symptom.stream}}
+  then: {fact: dismissed, like: symptom, because: 'it has no time, and this run got past its start'}
 
 - rule: worked-again-before-dying
   when:
@@ -86,13 +131,14 @@
 
 - rule: vague-and-no-sign-of-failure
   when:
-    symptom: {fact: symptom, weight: {below: 70}, level: {not: [error, fatal]}, any_level: false}
+    symptom: {fact: symptom, vague: true, level: {not: [error, fatal]}, any_level: false}
     end: {fact: outcome, is: [stopped, running]}
+  unless: {fact: uptime, ms: {max: 300}}
   then: {fact: dismissed, like: symptom, because: 'the wording is vague, and nothing says that the service failed'}
 
 - rule: vague-and-routine
   when:
-    symptom: {fact: symptom, weight: {below: 70}, level: [info, debug], any_level: false}
+    symptom: {fact: symptom, vague: true, level: [info, debug], any_level: false}
   then: {fact: dismissed, like: symptom, because: 'the wording is vague, and the line is routine'}
 
 # --- Level
@@ -163,10 +209,18 @@
 - rule: other-trouble-is-more-recent
   when:
     fault: {fact: fault, calm: {min: 3}, age: {min: 2}, level: {not: fatal}}
-    recent: {fact: fault, after: fault, cause: {differs: $fault.cause}, calm: {max: 2}, weight: {min: 60},
+    recent: {fact: fault, after: fault, cause: {differs: $fault.cause}, calm: {max: 2}, age: {below: 2}, weight: {min: 60},
              name: {not: gateway_error_served}, level: {not: [info, debug]}}
   unless: {fact: fault, cause: $fault.cause, age: {below: 2}}
   then: {adjust: fault, by: -24, because: 'it did not recur, and {recent.cause} came later'}
+
+- rule: warning-before-a-different-error
+  when:
+    fault: {fact: fault, level: warning, any_level: false}
+    last: {fact: complaint, level: [error, fatal], after: fault, frames: {present: true}}
+    end: {fact: outcome, is: [died, unstated]}
+  unless: {fact: fault, cause: $fault.cause, record: $last.record}
+  then: {adjust: fault, by: -15, because: 'the crash after it says something else'}
 
 - rule: later-error-is-unexplained
   when:
@@ -232,6 +286,13 @@
   unless: {fact: [working, ready, llm_replied]}
   then: {fact: early_death}
 
+- rule: over-at-once
+  when:
+    end: {fact: outcome, is: died, signal: {present: false}}
+    young: {fact: uptime, ms: {max: 200}}
+  unless: {fact: working}
+  then: {fact: early_death}
+
 - rule: value-refused-at-start
   when:
     fault: {fact: fault, name: [value_rejected, json_rejected, input_cut_short, file_missing], calm: {max: 3}}
@@ -253,11 +314,11 @@
   unless: {fact: alarm}
   then: {adjust: fault, by: -25, because: 'that does not explain {end.signal}'}
 
-- rule: crash-under-way-for-lack-of-memory
+- rule: crash-for-lack-of-a-resource
   when:
     crash: {fact: fault, cause: [process.segfault, process.killed]}
-    memory: {fact: fault, cause: process.oom, calm: {max: 3}, level: {not: [info, debug]}}
-  then: {adjust: crash, by: -20, because: 'it had run out of memory'}
+    lack: {fact: fault, cause: [process.oom, host.limit], vague: false, calm: {max: 3}, level: {not: [info, debug]}}
+  then: {adjust: crash, by: -20, because: 'it follows from {lack.cause}'}
 
 - rule: crash-on-too-long-an-input
   when:

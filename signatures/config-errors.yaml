@@ -15,6 +15,15 @@
     - "[ERROR] mariadbd: unknown variable 'innodb_buffer_pool_sise=64M'"
     - "/srv/app/etc/ssh/sshd_config line 10: Bad SSH2 cipher spec 'aes256-ctr,arcfour'."
 
+- fact: config_line_cited
+  cause: config.invalid
+  weight: 74
+  vague: true
+  match: '(?P<path>[^\s''"(]+\.(?:conf|cfg|cnf|ini|vcl|ya?ml|toml))[''"]?(?::? line |:)\d+\b'
+  exclude: 'deprecated|\b(?:loaded|reading|using|including)\b'
+  says: 'It objects to a line in {path}'
+  examples: [{line: '/etc/ldap/slapd.conf: line 13: index attribute "memberUid" undefined', path: /etc/ldap/slapd.conf}]
+
 # It says only that loading failed. A reason on the same line, such as a denied permission, weighs more.
 - fact: config_not_loaded
   cause: config.invalid

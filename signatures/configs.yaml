@@ -4,7 +4,7 @@
 - config: lines
   files: '*'
   match: &lines
-    - '^\[+(?P<section>[^\]]+)\]+$'
+    - '^\[++(?P<section>[^\]]++)\]+$'
     - '^(?:export |- |Environment="?)?["'']?(?P<key>[\w$<@/*-][^\s=:"'']*)["'']?\s*[=:]?\s*(?P<value>.*?)\s*[;,{]?(?:\s+#.*)?$'
   examples: &line-examples
     - {line: '[mysqld]', section: mysqld}
@@ -72,6 +72,12 @@
   key: '(?:^|\.)(?:(?:https?|all|socks5?)[_.-]?)?proxy(?:[_.-]?(?:url|host))?$'
   value: '^(?:\w+://)?(?:.*@)?(?P<host>[\w.-]+)(?::(?P<port>\d+))?'
   says: ['proxy {key} is now {new}', 'proxy {key} was removed']
+
+- id: jvm_proxy_changed
+  setting: proxy_changed
+  key: 'opt(?:ion)?s$'
+  value: '-Dhttps?\.proxyHost=(?P<host>[\w.-]+)(?:.*proxyPort=(?P<port>\d+))?'
+  says: ['the JVM proxy in {key} is now {host}', 'the JVM proxy in {key} was removed']
 
 - setting: credential_changed
   key: '(?:pass(?:word|wd)?|secret|token|api[_-]?key|access[_-]?key\w*|auth|user(?:name)?)$'

@@ -6,7 +6,7 @@
   weight: 58
   match:
     - '^traceback \(most recent call last\)|^exception group traceback'
-    - '^(?:[\w$]+[.:\\]{1,2})*[a-z]\w+(?:error|exception)(?: \[\w+\])?(?::|$)'
+    - '^(?:[\w$]+[.:\\]{1,2})*(?:[a-z]\w+error|\w*exception)(?: \[\w+\])?(?::|$)'
     - ':\d+:in .* \([\w:]+\)$|^\*\* (?:\(exit\)|exception|generic server)|\bexception (?:error|exit): '
   examples:
     - 'Traceback (most recent call last):'
@@ -34,13 +34,15 @@
     - '\b(?P<error>(?:type|attribute|index|name|key|zerodivision|unboundlocal|recursion|assertion|reference|range|nomethod|systemstack|divisionbyzero|functionclause|match)error)\b(?!: fetch failed)'
     - '\b(?P<error>(?:nullpointer|nullreference|\w*indexoutof(?:bounds|range)|classcast|concurrentmodification|arithmetic|invalidcast)exception|stackoverflowerror)\b'
     - '\b(?:runtime error: (?:invalid memory|index out|slice bounds|integer divide)|assignment to entry in nil map|concurrent map |interface conversion: |of (?:closed channel|unlocked mutex)|fatal error: stack overflow)'
-    - '\b(?:index out of bounds|on a `none` value|attempt to \w+ (?:with overflow|by zero)|has overflowed its stack|call to a member function|badarith|function_clause|badmatch|case_clause)'
+    - '\b(?:index out of bounds|on a `none` value|is not a char boundary|attempt to \w+ (?:with overflow|by zero)|has overflowed its stack|call to a member function|badarith|function_clause|badmatch|case_clause)'
+    - '\b(?:not an? (?:hash|array|code|scalar) reference|can''t (?:call method|use an undefined value|use string)|undefined subroutine|illegal division by zero|attempt to (?:index|call) a nil)'
     - '\bassert(?:ion)?\b.* failed|\bfailed assertion|\bassertion failure'
   says: ['It crashed on a bug in its own code ({error})', 'It crashed on a bug in its own code']
   examples:
     - {line: "AttributeError: 'NoneType' object has no attribute 'strip'", error: AttributeError}
     - 'Exception in thread "main" java.lang.NullPointerException: Cannot invoke "String.length()"'
     - 'panic: runtime error: invalid memory address or nil pointer dereference'
+    - 'Not a HASH reference at /srv/app/quotes.pl line 14.'
     - "thread 'main' has overflowed its stack"
     - "app: main.c:10: main: Assertion `n > 0' failed."
 
@@ -50,9 +52,9 @@
   any_level: true
   match:
     - '\b(?:segmentation fault|segfault at|bus error|illegal instruction|floating point exception|general protection fault|trap (?:invalid opcode|divide error))'
-    - '\bsig(?:segv|bus|ill|fpe)\b|\b(?:on|by|got|with|fatal|caught|received) signal\W{1,3}(?:11|7|4|8)\b'
+    - '\bsig(?:segv|bus|ill|fpe)\b|\b(?:on|by|got|with|fatal|caught|received|crash:) signal\W{1,3}(?:11|7|4|8)\b'
     - '\b(?:double free|(?:free|munmap_chunk|realloc)\(\): invalid|malloc\(\): |corrupted (?:size vs|double-linked)|(?:stack smashing|buffer overflow) detected)'
-    - '\b(?:fatal error has been detected by the java runtime|unexpected signal during runtime execution)'
+    - '\b(?:fatal error has been detected by the java runtime|unexpected signal during runtime execution|exception code: 0xc0000(?:005|374|409|01d)|accessviolationexception)'
   examples:
     - 'app[6419]: segfault at 2 ip 00007fbe07262746 sp 00007fffe971b0c8 error 4 in libc-2.23.so'
     - '[alert] 28#28: worker process 41 exited on signal 11'

@@ -4,7 +4,7 @@
   weight: 92
   match:
     - '(?P<missing>[^\s"(]+): cannot open shared object file|\berror loading shared library (?P<missing>[^\s:]+)'
-    - '\b(?:version \W(?:glibc|glibcxx|cxxabi|openssl)_\S+ not found|symbol lookup error|undefined symbol|symbol not found|wrong elf class|invalid elf header|cpu isa level|error while loading shared libraries)'
+    - '\b(?:version \W(?:glibc|glibcxx|cxxabi|openssl)_\S+ not found|symbol lookup error|undefined symbol|error relocating|wrong elf class|invalid elf header|cpu isa level|error while loading shared libraries)'
   says: ['The library {missing} is missing', 'A shared library is missing or of the wrong version']
   advice: 'List what is unresolved with `ldd PROGRAM`, then install the package that provides it.'
   examples:
@@ -28,7 +28,7 @@
   cause: host.missing_dependency
   weight: 86
   match:
-    - '(?P<missing>[^\s:]+): command not found|\d: (?:exec: )?(?P<missing>[^\s:]+): not found$'
+    - '(?P<missing>[^\s:]+): command not found|\d: (?:exec: )?(?P<missing>[^\s:]+): not found\W?$'
     - '\bspawn (?P<missing>\S+) enoent|\bcannot run program "(?P<missing>[^"]+)|\bfork/exec (?P<missing>\S+): no such'
   examples:
     - {line: '/srv/app/entrypoint.sh: line 9: exec: agentctl: not found', missing: agentctl}

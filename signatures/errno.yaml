@@ -51,7 +51,7 @@
   cause: host.limit
   weight: 92
   match:
-    - '\b(?:can''t (?:start new|create) thread|unable to create (?:new )?native thread|failed to create (?:new os|scheduler) thread|thread exhaustion|failed to spawn thread)'
+    - '\b(?:can''t (?:start new|create) thread|unable to create (?:new )?native thread|failed to create (?:new os|scheduler) thread|thread exhaustion|failed to spawn thread|fork rejected by pids controller)'
     - '(?:fork|pthread_create|thread|spawn|clone)\b.*(?:resource temporarily unavailable|\beagain\b)'
   exclude: '\block\b'
   says: 'It cannot start another thread or process'
@@ -89,7 +89,7 @@
   weight: 88
   extract: path
   match:
-    - '\b(?:permission denied|eacces\b|file access denied|access to the path .* is denied|forbidden by its access permissions)'
+    - '\b(?:permission denied|eacces\b|file access denied|access to the path .* is denied|forbidden by its access permissions|socketexception \(10013)'
     - '\bnio\.file\.accessdeniedexception|\bavc: +denied|\bapparmor="denied"'
     - '\b(?:errno|os error|errcode)\W{1,3}13\b'
   exclude: 'permission denied (?:\(publickey|for (?:table|schema|database|relation|sequence))|permissive=1|\b403\b'
@@ -132,7 +132,7 @@
   weight: 93
   extract: [port, address]
   match:
-    - '\b(?:address (?:already )?in use|eaddrinuse|addrinuse|only one usage of each socket address)\b'
+    - '\b(?:address (?:already )?in use|eaddrinuse|addrinuse|only one usage of each socket)\b'
     - '\b(?:errno|os error|errcode|winerror|socketexception)\W{1,3}(?:98|10048)\b'
     - '\bport (?:\S+ )?(?:is |was )?(?:already (?:in use|allocated)|in use)|\balready listening on a port|\bis in use by another node|\banother server running on port'
   examples:
@@ -156,7 +156,7 @@
   weight: 84
   extract: [host, address, port]
   match:
-    - '\b(?:connection ?refused|econnrefused|actively refused|connection to \S+ refused)'
+    - '\b(?:(?:err_)?connection[ _]?refused|econnrefused|actively refused|connection to \S+ refused)'
     - '\b(?:errno|os error|error|winerror)\W{1,3}(?:111|10061)\b'
   says:
     - '{host} refuses connections on port {port}'
@@ -187,7 +187,7 @@
   weight: 89
   extract: [host, address, port]
   match:
-    - '\b(?:no route to host|(?:network|host) (?:is )?unreachable|network is down|e(?:host|net)unreach|enetdown|noroutetohostexception)\b'
+    - '\b(?:no route to host|(?:network|host) (?:is )?unreachable|network is down|to an unreachable (?:network|host)|err_(?:internet_disconnected|address_unreachable)|e(?:host|net)unreach|enetdown|noroutetohostexception)\b'
     - '\b(?:errno|os error)\W{1,3}(?:100|101|113)\b'
   examples:
     - {line: 'dial tcp 10.77.0.2:443: connect: no route to host', address: 10.77.0.2}
@@ -214,7 +214,7 @@
 - fact: program_file_missing
   cause: host.missing_dependency
   weight: 76
-  match: '(?<![\w./-])(?P<missing>/[\w./-]*(?:(?:bin|libexec)/[\w.-]+|\.(?:so[.\d]*|jar|node)))\W+(?:2\W+)?no such file'
+  match: '(?<![\w./-])(?P<missing>/[\w./-]*(?:(?:bin|libexec)/[\w.-]+|\.(?:so[.\d]*|jar|node|exe|dll)))\W+(?:2\W+)?no such file'
   examples: [{line: 'FATAL: redirect_program /srv/app/bin/rewrite: (2) No such file or directory', missing: /srv/app/bin/rewrite}]
 
 # Any file may be missing for any reason. At start it is usually one that the config names.
@@ -224,5 +224,5 @@
   vague: true
   says: ['A file that it needs, {path}, does not exist', 'A file that it needs does not exist']
   extract: path
-  match: '\b(?:no such file or directory|enoent\b|filenotfounde|nosuchfileexception)'
+  match: '\b(?:no such file or directory|cannot find the (?:file|path) specified|enoent\b|filenotfounde|nosuchfileexception)'
   examples: [{line: 'open /srv/app/etc/site.key: no such file or directory', path: /srv/app/etc/site.key}]

@@ -5,7 +5,7 @@
     - '\bstarting:? (?:up )?(?:[a-z][\w/.-]* ){1,2}(?:version:? |v)?\d+\.\d+(?:\.\d+[\w.+~-]*)?(?![.\d:])'
     - '\b[a-z][\w.-]* (?:version |v)?\d+\.\d+[\w.+~-]* (?:is )?starting\b'
     - '\bstarting(?: up)?\b(?: \w+)?,? (?:\(|on |with )?pid\b'
-    - '^starting(?=(?: [a-z]+){0,2} version=)|\bis starting\b|\bstarted server process\b'
+    - '^(?:\w+ )?starting(?=(?: [a-z]+){0,2} version=)|\bv\d+\.\d+\S* \(\w+\) starting up|^starting [\w-]+(?= version=)|\bis starting\b|\b(?:daemon|server|supervisord) started\W+(?:with )?pid\b|\bstarted server process\b'
   exclude: '\bdatabase system is starting|\b(?:worker|thread|child|plugin|module|migration|scan|job|task|backup|upgrade)\b'
   examples:
     - '[INFO] Starting gunicorn 20.1.0'
@@ -34,10 +34,10 @@
   role: working
   reads_quotes: true
   match:
-    - '"(?:GET|POST|PUT|PATCH|DELETE) [^"]*" (?:2\d\d|30\d)\b|"HTTP/[\d.]+ 2\d\d\b|\bstatus(?:_code)?\W{1,3}20[0-6]\b'
-    - '\b(?:request|job|task|batch|message|reply|response|call|sync|item|upload|backup|poll)(?: \S+)? (?:done|ok|sent|completed|succeeded|processed|finished|delivered)\b'
+    - '"(?:GET|POST|PUT|PATCH|DELETE) [^"]*" (?:2\d\d|30\d)\b|"HTTP/[\d.]+ 2\d\d\b|(?:\bstatus(?:_code)?\W{1,3}| -> )20[0-6]\b'
+    - '\b(?:request|job|task|batch|message|reply|response|call|sync|item|upload|backup|poll|attempt|retry)(?: \S+)? (?:done|ok|sent|completed|succeeded|processed|finished|delivered)\b'
     - '\b(?:with success|reconnected|connection (?:re-?established|restored)|\S+ is up\b|back (?:online|up)|recovered$|saved on disk|queue drained)\b|\b(?:done|handled|processed) (?:job )?\d'
-  exclude: '/(?:health|ready|live|ping|metrics|status)\w*[ ?"/]|\b(?:not|error|failed)\b|\[agent\] tool |\bprompt: '
+  exclude: '/(?:health|ready|live|ping|metrics|status)\w*[ ?"/]|\b(?:not|(?<!^)error|failed)\b|\[agent\] tool |\bprompt: '
   examples:
     - '127.0.0.1 - - [02/Jan/2027:14:45:02 +0000] "GET / HTTP/1.1" 200 2'
     - 'INFO request done id=29610 took=46ms'
@@ -49,8 +49,8 @@
   role: stop_requested
   match:
     - '\b(?:received|got|caught|handling|catching|on|due to)(?: a| an)?(?: (?:shutdown|termination|os))?(?: signal)?\W{1,3}(?:signal\W{1,3})?(?:sig)?(?:term|terminated|int|interrupt|quit)\b'
-    - '\b(?:sig(?:term|int|quit)\)?(?: signal)? (?:received|caught)|(?:received|got|caught|on) signal\W{1,3}(?:15|2)\b|signal=(?:sig(?:term|int)|terminated|interrupt))'
-    - '\b(?:(?:stop|restart|shutdown) requested|(?:user|operator) requested|received \w+ shutdown request|normal shutdown|keyboardinterrupt|received shutdown)\b'
+    - '\b(?:sig(?:term|int|quit)\)?(?: signal)? (?:received|caught)|(?:received|got|caught|on|killed with) signal\W{1,3}(?:15|2)\b|signal=(?:sig(?:term|int)|terminated|interrupt))'
+    - '\b(?:(?:stop|restart|shutdown) requested|(?:user|operator) requested|received \w+ shutdown request|normal shutdown|keyboardinterrupt|received shutdown|shutdown ?hook)\b'
     - '\b(?:graceful(?:ly)? (?:shut|stop|exit)|(?:shutting down|stopping(?: server)?|exiting) gracefully)'
   examples:
     - '[INFO] Handling signal: term'

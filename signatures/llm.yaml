@@ -14,7 +14,7 @@
 - fact: api_key_missing
   cause: config.invalid
   weight: 89
-  match: '\b(?:missing credentials|unable to locate credentials|could not resolve authentication method|api[ _]key\b.* must be set|no api key (?:found|provided)|llm provider not provided)'
+  match: '\b(?:missing credentials|unable to locate credentials|could not resolve authentication method|api[ _]key\b.* must be set|api[ _]key is required|no api key (?:found|provided)|llm provider not provided)'
   says: 'No API key or provider is configured'
   advice: "Set it in the service's own environment, which is not your shell's: `systemctl show -p Environment -p EnvironmentFiles UNIT`."
   examples: ['openai.OpenAIError: Missing credentials. Please pass an `api_key`']

@@ -17,7 +17,7 @@
 - fact: start_up_advice
   role: noise
   match:
-    - '\b(?:memory overcommit must be enabled|could not increase number of max_open_files|transparent huge pages|^mbind: )'
+    - '\b(?:memory overcommit must be enabled|could not increase number of max_open_files|transparent huge pages|^mbind: |supervisor is running as root|without any http authentication)'
     - '\b(?:DeprecationWarning|FutureWarning|ExperimentalWarning|could not reliably determine the server)'
   examples:
     - '# WARNING Memory overcommit must be enabled! Without it, a background save may fail under low memory condition.'

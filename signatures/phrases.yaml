@@ -6,7 +6,7 @@
   weight: 74
   vague: true
   extract: path
-  match: '\b(?:(?:not enough|insufficient|out of|no more|low on) (?:free |available )?(?:disk |storage )?space|(?:storage|file ?system|partition|volume) (?:is )?full|low disk|free space .*(?:below|less than))'
+  match: '\b(?:(?:not enough|insufficient|out of|no more|low on) (?:free |available )?(?:disk |storage )?space|(?:storage|file ?system|partition|volume) (?:is )?full|low disk|free space .*(?:below|less than)|(?:below|less than) .*free (?:disk )?space|0 bytes left|disk space is insufficient|disk resource limit alarm set)'
   exclude: 'heap|address space|buffer space|swap space'
   examples: ['Journal directory </usr/share/graylog/data/journal> has not enough free space (4387 MB)']
 
@@ -16,8 +16,8 @@
   vague: true
   extract: path
   match:
-    - '\b(?:another|other) (?:\w+ ){0,2}(?:instance|process|copy|daemon|master)\b|\balready (?:started|locked|opened|active|listen)'
-    - '\b(?:(?:is|are) locked|locked by|lock(?:ing|file| file)? (?:\S+ )?(?:failed|exists|timeout|timed out|is held)|pid ?file (?:\S+ )?(?:already )?exists|wouldblock|resource busy|flock\b)'
+    - '\b(?:another|other) (?:\w+ ){0,2}(?:instance|process|copy|daemon|master)\b|\balready (?:be running|started|locked|opened|active|listen)'
+    - '\b(?:(?:is|are) locked|locked by|lock(?:ing|file| file)? (?:\S+ )?(?:failed|exists|timeout|timed out|is held)|pid ?file (?:\S+ )?(?:already )?exists|wouldblock|resource busy|flock\b)|(?:db\d?|store|database|index)\b.*: resource temporarily unavailable'
   exclude: 'account|user|permission denied|no such file'
   examples:
     - 'ERROR: Another FPM instance seems to already listen on /run/app/fpm.sock'
@@ -47,7 +47,7 @@
   weight: 78
   vague: true
   match:
-    - '\b(?:(?:worker|child|execution|script|event loop|main loop|main thread)\b(?: \S+){0,4} (?:timed out|timeout|stuck|hung|blocked for|unresponsive|not responding|stalled)|timed out worker|failed to check in)'
+    - '\b(?:(?:worker|child|execution|script|event loop|main loop|main thread)\b(?: \S+){0,4} (?:timed out|timeout|stuck|hung|blocked for|unresponsive|not responding|stalled)|timed out worker|failed to check in|no heartbeat|harakiri on worker)'
     - '\b(?:deadlock(?:ed)?|stuck for|appears to be (?:stuck|hung)|soft lockup|time ?limit ?(?:\(\w+\) )?exceeded|unresponsive)\b'
   exclude: 'connect|upstream|\bhttp\b|transaction|sql'
   examples:
@@ -60,8 +60,8 @@
   vague: true
   extract: host
   match:
-    - '\b(?:certificate|cert|private key)\b.*\b(?:not match|n''t match|mismatch|invalid|expired|untrusted|not trusted|revoked)'
-    - '\b(?:(?:ssl|tls)[ _]?(?:error|exception|alert)|(?:bad|invalid|unknown|untrusted) (?:certificate|ca)\b|handshake (?:fail|error)|ssl routines|verify (?:error|fail))'
+    - '\b(?:certificate|cert|private key)\b.*\b(?:not match|n''t match|mismatch|invalid|expired|untrusted|not trusted|revoked|different cert)'
+    - '\b(?:(?:ssl|tls)[ _]?(?:error|exception|alert)|(?:bad|invalid|unknown|untrusted) (?:certificate|ca)\b|handshake (?:fail|error)|ssl routines|(?:initialize|load) (?:ssl|tls)|verify (?:error|fail))'
   exclude: 'timed? ?out|within \d+ seconds'
   examples:
     - 'AH02565: Certificate and private key www.example.net:443:0 from /srv/tls/a.crt and /srv/tls/a.key do not match'
@@ -73,7 +73,7 @@
   vague: true
   extract: host
   match:
-    - '\b(?:unauthori[sz]ed|unauthenticated|(?:invalid|expired|revoked) (?:access |auth |bearer |api )?token|token (?:is |has )?(?:invalid|expired|revoked)|(?:bad|invalid) signature|signature (?:mismatch|does not match)|tsig (?:indicates error|verify failure))\b'
+    - '\b(?:unauthori[sz]ed|unauthenticated|(?:invalid|expired|revoked) (?:access |auth |bearer |api )?token|\w*token (?:is |has |was )?(?:invalid|expired|revoked|not accepted|rejected)|(?:bad|invalid) signature|signature (?:mismatch|does not match)|tsig (?:indicates error|verify failure)|verify tsig|auth_fail\w+|\w*bind\w* failed \(49|must be owner of|permission denied for (?:table|schema|database|relation))\b'
     - '\b(?:auth(?:entication|orization)?|login|credentials)\b(?: \S+){0,3} (?:failed|failure|rejected|denied|invalid|violation|required)|\b(?:failed|unable) to (?:authenticate|log ?in)\b'
   examples:
     - 'Error: unauthorized: authentication required'
@@ -81,11 +81,11 @@
 
 - fact: lookup_trouble
   cause: network.dns
-  weight: 68
+  weight: 74
   vague: true
   extract: host
   match:
-    - '\b(?:error resolving|(?:resolv(?:e|ing)|resolution|dns (?:query|lookup|request))\b(?: \S+){0,3} (?:fail|error|timed out)|(?:not|n''t) (?:be )?resolv(?:ed|able)|servfail)'
+    - '\b(?:error resolving|(?:resolv(?:e|ing)|resolution|dns (?:query|lookup|request))\b(?: \S+){0,3} (?:fail|error|timed out)|(?:not|n''t) (?:be )?resolv(?:ed|able)|servfail|dns time(?:d )?out)'
     - '\b(?:error|reason|failed|status)\W.*\bnxdomain\b|\bnon-existing domain'
   exclude: 'placeholder|dependenc|module|symbol|bean|variable|path|import'
   examples:
@@ -98,7 +98,7 @@
   vague: true
   extract: [host, address, port]
   match:
-    - '\b(?:backend|upstream|server|database|broker|peer|node|endpoint|host|service)\b(?: \S+){0,2} (?:is down|(?:is )?(?:not available|not reachable|dead|sick))\b'
+    - '\b(?:backend|upstream|server|database|broker|peer|node|endpoint|host|service)\b(?:(?: \S+){0,7} is down|(?: \S+){0,2} (?:is )?(?:not available|not reachable|dead|sick))\b'
     - '\b(?:connect(?:ion|ing)?(?:\(\))?(?: (?:to|with) \S+(?: \S+){0,2})? (?:failed|error|failure|lost|timeout)|timed? ?out (?:while )?(?:waiting for|connecting|contacting))\b'
   examples:
     - 'Server api/app1 is DOWN, reason: Layer4 connection problem'
@@ -108,7 +108,7 @@
   cause: process.oom
   weight: 72
   vague: true
-  match: '\b(?:(?:malloc|calloc|realloc|mmap|allocation)(?:\(\S*\))? (?:\S+ ){0,2}fail|memory (?:limit|quota|usage)\b.*(?:exceed|reached)|oom\b(?!_|-score| score)|low on memory)'
+  match: '\b(?:(?:malloc|calloc|realloc|mmap|allocation)(?:\(\S*\))? (?:\S+ ){0,2}fail|memory (?:limit|quota|usage)\b.*(?:exceed|reached)|oom\b(?!_|-score| score)|low on memory|(?:free|available) (?:gpu )?memory .*less than)'
   exclude: 'short read'
   examples: ['OOM command not allowed when used memory > maxmemory']
 
@@ -118,7 +118,7 @@
   vague: true
   match:
     - '\b(?:module|plugin|library|driver|executable|binary|extension|package|interpreter|runtime)\b(?: \S+){0,2} (?:not found|(?:is )?not installed|(?:is )?missing|could not be (?:loaded|found)|does not exist)'
-    - '\b(?:(?:cannot|can''t|could ?n[o'']t|failed to|unable to) (?:load|find|locate) (?:the )?(?:\w+ )?(?:module|plugin|library|driver|executable|binary|extension)|not found in \W?path|requires (?:python|node|java|php|ruby)\b)'
+    - '\b(?:(?:cannot|can''t|could ?n[o'']t|failed to|unable to) (?:load|find|locate) (?:the )?(?:\w+ )?(?:module|plugin|library|driver|executable|binary|extension)|not found in \W?path|requires (?:python|node|java|php|ruby)\b|version \S+ is too (?:old|new)|minimum (?:supported|required) .*version)'
   examples:
     - 'Error: ffmpeg executable not found'
     - "PHP Warning:  PHP Startup: Unable to load dynamic library 'redis.so'"
@@ -135,7 +135,7 @@
   weight: 70
   vague: true
   extract: path
-  match: '\b(?:(?:must|needs? to) (?:be )?(?:run|started) as root|(?:insufficient|missing|no) (?:write |read )?(?:permissions?|privileges?)|not owned by|(?:does not|doesn''t) have (?:\w+ )?permissions?|world[- ](?:writable|readable)|check (?:the )?(?:file )?permissions|access (?:is )?denied)'
+  match: '\b(?:not (?:the )?(?:superuser|root)\b|(?:must|needs? to) (?:be )?(?:(?:run|started) as )?root|(?:insufficient|missing|no) (?:write |read )?(?:permissions?|privileges?)|not owned by|(?:does not|doesn''t) have (?:\w+ )?permissions?|world[- ](?:writable|readable)|check (?:the )?(?:file )?permissions|access (?:is )?denied)'
   exclude: 'for user|\b40[13]\b'
   examples: ['ERROR: this program must be run as root']
 
@@ -146,7 +146,7 @@
   extract: path
   match:
     - '\b(?:database|db|index|journal|wal|snapshot|segment|store|state|metadata|data) ?(?:file|files|log|header)?\b(?: \S+){0,2} (?:is |are )?(?:malformed|truncated|inconsistent|incompatible|unreadable|broken)'
-    - '\b(?:(?:failed|unable) to (?:replay|recover|restore)|(?:invalid|bad|malformed|truncated) (?:db|database|journal|wal|snapshot|segment|record|page|block|index file|file header|file format))\b'
+    - '\b(?:(?:chunk|block|segment) (?:\d+ )?not found|(?:failed|unable) to (?:replay|recover|restore)|(?:invalid|bad|malformed|truncated) (?:db|database|journal|wal|snapshot|segment|record|page|block|index file|file header|file format))\b'
   examples:
     - 'Error: the journal is truncated'
     - 'Error: Unable to restore persistent database.'
@@ -168,7 +168,7 @@
   extract: path
   match:
     - '\b(?:errors?|fail(?:ed|ure)?|invalid|problems?|unable|cannot|could not)\b(?: \S+){0,5} (?:config(?:uration)?|settings)\b'
-    - '\bconfig(?:uration)?\b(?: \S+){0,3} (?:fail(?:ed|ure)|errors?|invalid|not valid|incorrect|required)\b|\bloop .* detected for zone'
+    - '\bconfig(?:uration)?\b(?: \S+){0,3} (?:fail(?:ed|ure)|errors?|invalid|not valid|incorrect|required)\b|\bloop .* detected for zone|\b(?:invalid|malformed) (?:\w+ )?(?:url|uri|dsn|connection string)\b'
     - '\b(?:is not|must be|was not|no \w+(?: \w+)?) (?:set|specified|configured|defined|provided)\b'
   exclude: 'referenceerror|nameerror'
   examples:

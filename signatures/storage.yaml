@@ -5,7 +5,7 @@
   extract: path
   match:
     - '\b(?:database disk image is malformed|malformed database schema|file is not a database|marked as crashed|mdb_(?:corrupted|invalid)|failed to get all reachable pages)'
-    - '\b(?:checksum (?:mismatch|failed|error)|(?:invalid|bad|wrong) (?:magic|checksum|page header)|crc (?:mismatch|error)|footer mismatch|corruption: |current file does not end|corruptindexexception)'
+    - '\b(?:checksum (?:mismatch|failed|error)|(?:invalid|bad|wrong) (?:magic|checksum|page header)|crc\w* (?:mismatch|error|check failed)|footer mismatch|corruption: |current file does not end|corruptindexexception)'
   examples:
     - 'sqlite3.DatabaseError: file is not a database'
     - 'opening storage failed: /srv/app/data/tsdb/chunks_head/000001: invalid magic number f5b16522'
@@ -16,7 +16,7 @@
   extract: path
   match:
     - '\b(?:corrupt(?:ed|ion)?|damaged)\b'
-    - '\b(?:unexpected (?:eof|end of file) (?:while )?reading|unrecogni[sz]ed file format|invalid database|unpicklingerror|file (?:is )?truncated)|/[\w./-]+: unexpected eof'
+    - '\b(?:unexpected (?:eof|end of file) (?:while )?reading|unrecogni[sz]ed file format|invalid database|unpicklingerror|marshal data too short|file (?:is )?truncated)|/[\w./-]+: unexpected eof'
   exclude: 'double free|malloc|corrupted (?:size|double)|\bpossibl[ey]\b|\bmay\b|\bmight\b|://'
   examples:
     - 'The database at /srv/app/home-assistant_v2.db is corrupt or malformed'

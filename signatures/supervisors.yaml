@@ -6,7 +6,7 @@
     - '(?P<unit>\S+\.service): (?:succeeded|deactivated successfully)\.'
     - '\bexited: (?P<unit>\S+) \((?:exit status (?P<code>\d+)|terminated by (?P<signal>sig\w+))'
     - '\bapp \[(?P<unit>[^:\]]+)\S* exited with code \[(?:(?P<code>\d+)\]|\w*\] via signal \[(?P<signal>\w+))'
-    - '^(?P<unit>[\w.-]+) exited with code (?P<code>\d+)'
+    - '^(?P<unit>[\w.-]+) exited with (?:code|status) (?P<code>\d+)'
   examples:
     - {line: 'app.service: Main process exited, code=dumped, status=11/SEGV', unit: app.service, signal: 11}
     - 'app.service: Deactivated successfully.'
@@ -87,7 +87,8 @@
   cause: process.killed
   weight: 72
   any_level: true
-  match: '\b(?:(?:killed|terminated|exited|died) (?:by|on|with|due to) signal:? (?:9\b|sigkill|killed)|was sent sigkill|signal 9 \(sigkill\)|signal: killed)|\d killed +\S|^killed$'
+  match: '\b(?:(?:killed|terminated|exited|died) (?:by|on|with|due to) signal:? (?:9\b|sigkill|killed)|was sent sigkill|signal 9 \(sigkill\)|signal: killed|terminated by sigkill)|\d killed +\S|^killed$'
+  exclude: '\bstopped: '
   examples:
     - 'DAMN ! worker 2 (pid: 178) died, killed by signal 9 :( trying respawn ...'
 
@@ -102,6 +103,7 @@
 - fact: cannot_execute
   cause: host.missing_dependency
   weight: 90
+  any_level: true
   match:
     - '\b(?:failed at step exec spawning|failed to locate executable) (?P<missing>\S+): (?:no such|exec format)'
     - '\b(?:executable file not found|can''t find command|script not found|could not select device driver)|^exec \S+: no such file'
@@ -113,5 +115,5 @@
   cause: host.disk_full
   weight: 90
   any_level: true
-  match: '\blow on resource: ephemeral-storage'
+  match: '\b(?:low on resource: ephemeral-storage|had condition: \[diskpressure)'
   examples: ['The node was low on resource: ephemeral-storage.']

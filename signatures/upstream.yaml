@@ -7,7 +7,7 @@
   match:
     - '\b(?:(?P<status>401)\W{1,12}(?:client error\W+|message\W+)?unauthori[sz]ed|(?P<status>403)\W{1,12}(?:client error\W+|message\W+)?forbidden)'
     - '(?:\bhttp(?:/[\d.]+)?|status(?:[ _]?code)?|\bcode|error|\bresponse|\breturned|\bresponded with)\W{1,3}(?P<status>40[13])\b(?![.:]\d)'
-    - '\b(?:authentication (?:failed|fails|failure|error)|authentication_?(?:error|exception)|auth failed|login (?:failed|was refused)|(?:invalid|bad|incorrect|wrong) (?:credentials|password|username))'
+    - '\b(?:authentication (?:failed|fails|failure|error)|(?:authentication|login)_?(?:error|exception|failure)|auth failed|login (?:failed|was refused)|(?:invalid|bad|incorrect|wrong) (?:credentials|password|username))'
     - '\b(?:access denied for user|no pg_hba\.conf entry|no password supplied|wrongpass|noauth|access_refused|not authori[sz]ed|bad user name or password|password not accepted|permission denied \(publickey)'
     - '\b(?:invalidclienttokenid|invalidaccesskeyid|signaturedoesnotmatch|expiredtoken|invalid_grant|invalid_client|\(accessdenied)'
   says: ['{host} rejects its credentials', 'A service that it needs rejects its credentials']
@@ -24,7 +24,7 @@
   weight: 87
   extract: host
   match:
-    - '\btoo many requests\b|ratelimiterror|\brate[ _-]?limit(?:ed\b| reached| exceeded|_e)|\bthrottlingexception|\btoomanyrequests'
+    - '\btoo many requests\b|ratelimiterror|\brate[ _-]?limit(?:ed\b| reached| exceeded|_e)|\bthrottling ?(?:exception|failure)|\brate exceeded|\bflood_?wait|\btoomanyrequests'
     - '(?:\bhttp(?:/[\d.]+)?|status(?:[ _]?code)?|\bcode|error|\bresponse|\breturned|\bresponded with)\W{1,3}429\b(?![.:]\d)'
   says: ['{host} is rate limiting it', 'A service that it needs is rate limiting it']
   examples:
@@ -46,7 +46,7 @@
   extract: host
   match:
     - '\b(?P<status>50[234])\W{1,3}(?:server error\W+)?(?:bad gateway|service (?:temporarily )?unavailable|gateway time-?out|unavailable)'
-    - '(?:\bhttp(?:/[\d.]+)?|status(?:[ _]?code)?|\bcode|error|\breturned|\bresponded with)\W{1,3}(?P<status>50[234]|52\d)\b(?![.:]\d)'
+    - '(?:\bhttp(?:/[\d.]+)?|status(?:[ _]?code)?|\bcode|error|\bresponse|\breturned|\bresponded with)\W{1,3}(?P<status>50[234]|52\d)\b(?![.:]\d)'
   exclude: '"(?:GET|POST|PUT|PATCH|DELETE|HEAD) [^"]*" 5|^handled request'
   says: ['{host} answers with server errors', 'A service that it needs answers with server errors']
   examples:
@@ -90,7 +90,7 @@
   weight: 72
   extract: [host, address, port]
   match:
-    - '\b(?:(?:read|request|upstream) timed out|timeout (?:expired|exceeded while|on reading|of \d+ms exceeded)|aborted due to timeout|context deadline exceeded)|(?:read|connect|socket|api|open)timeout(?!\w*\W{1,3}\d)'
+    - '\b(?:(?:read|request|upstream) timed out|(?:read|request|connect) timeout(?! ?[=:]? ?\d)|timeout (?:expired|exceeded while|on reading|of \d+ms exceeded)|aborted due to timeout|context deadline exceeded)|(?:read|connect|socket|api|open)timeout(?!\w*\W{1,3}\d)'
     - '\b(?:empty reply from server|remote end closed connection|server disconnected|other side closed|socket hang up|end of file from server|server has gone away|parser received no bytes)'
     - '\b(?:(?:server|upstream) (?:prematurely )?closed (?:the )?connection|connection (?:terminated unexpectedly|unexpectedly closed|closed before message)|lost connection to|transport indicated eof|no data received)|\b(?:get|post) "http[^"]*": (?:unexpected )?eof'
   says: ['{host} does not answer', 'A service that it needs does not answer']

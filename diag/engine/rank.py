@@ -73,13 +73,13 @@ def rank(firings: list[Firing], default_branches: Mapping[str, str], ranking: Ma
 def _claims(firings: list[Firing], default_branches: Mapping[str, str], default_score: int) -> list[Claim]:
     adjustments: dict[Origin | None, dict[str, Firing]] = {}
     for firing in firings:
-        if "adjust" in firing.rule.then:
+        if "adjust" in firing.rule.then and not firing.rule.derives:
             origin = firing.bindings[firing.rule.then["adjust"]].origin
             adjustments.setdefault(origin, {}).setdefault(firing.rule.id, firing)
     claims = []
     for firing in firings:
         cause, stated = _value(firing, "cause"), _value(firing, "confidence")
-        if cause not in default_branches:
+        if firing.rule.derives or cause not in default_branches:
             continue
         then = firing.rule.then
         # Adjustments follow a weight that was taken from a fact; a number written in the rule stands as it is.

@@ -19,7 +19,7 @@ def loosen(source: str) -> bytes:
 
 def _loosen_token(token: re.Match[str]) -> str:
     text = token[0]
-    if text in ("^", "$", r"\b", r"\B", r"\A", r"\Z"):
+    if text in ("^", "$", r"\b", r"\B", r"\A", r"\Z", r"\m", r"\M", r"\K"):
         return ""
     if text[0] == "(":
         return "(?:"

@@ -67,7 +67,7 @@ class LineParser:
                 line.text = line.text[prefix.end() :]
             else:
                 break
-        if line.text and not line.text.startswith(("  ", "\t")):
+        if (line.text and not line.text.startswith(("  ", "\t"))) or line.text.lstrip()[:1].isdigit():
             self._read_plain(line)
         return line
 
@@ -90,7 +90,7 @@ class LineParser:
             line.head = line.stamped = True
             if line.time is None:
                 line.time, line.clock = stamp.time, stamp.clock
-            if stamp.start <= 1:
+            if not line.text[: stamp.start].strip("[ "):
                 line.text = line.text[stamp.end :].lstrip("]:,|").lstrip()
         if parts := self._level_marker(line.text[:_LEVEL_REACH]):
             line.level = self._levels.get((parts.get("level") or "").lower(), "plain")

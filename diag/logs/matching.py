@@ -7,7 +7,7 @@ from typing import NamedTuple
 from diag.knowledge.model import Entry, Knowledge, SignatureSet
 from diag.logs import LEVELS, REMEMBERED_LINES
 from diag.logs.records import Record, Sentence
-from diag.patterns import Match, SlowPattern, captured
+from diag.patterns import Match, Pattern, SlowPattern, captured
 
 
 class Hit(NamedTuple):
@@ -85,12 +85,17 @@ class Matcher:
     def fields(self, hit: Hit, record: Record, mask: Callable[[str], str]) -> dict[str, str]:
         """What the signature sets, captures and extracts. A field never holds part of a secret."""
         fields = {name: text for name, text in captured(hit.match).items() if text in mask(hit.sentence.text)}
-        texts = [sentence.text for sentence in (hit.sentence, *record.sentences[:20])]
+        texts = dict.fromkeys(sentence.text for sentence in (hit.sentence, *record.sentences[:20]))
         for name in hit.signature.get("extract", ()):
             if pattern := self._knowledge.formats.get(f"field {name}"):
-                match = next(filter(None, map(pattern.search, map(mask, dict.fromkeys(texts)))), None)
-                fields = (captured(match) if match else {}) | fields
+                nearest = (_nearest(pattern, mask(text), hit.match[0]) for text in texts)
+                fields = next(filter(None, nearest), {}) | fields
         return dict(hit.signature.get("set", {})) | fields
+
+
+def exact_hits(record: Record) -> list[Hit]:
+    """The hits that name a cause in so many words."""
+    return [hit for hit in record.hits if "cause" in hit.signature and not hit.signature.get("vague")]
 
 
 def _without_quote(match: Match) -> str:
@@ -98,3 +103,11 @@ def _without_quote(match: Match) -> str:
         return " "
     start, end = match.span("quote")
     return match.string[match.start() : start] + " " + match.string[end : match.end()]
+
+
+def _nearest(pattern: Pattern, text: str, words: str) -> dict[str, str]:
+    """A line may name several addresses or paths; the one beside the error's own words is the one meant."""
+    start = max(text.find(words), 0)
+    end = start + len(words)
+    match = min(pattern.find_all(text), key=lambda m: max(start - m.end(), m.start() - end), default=None)
+    return captured(match) if match else {}

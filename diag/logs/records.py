@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from diag.logs.matching import Hit
 
 LONGEST_LINE = 64 << 10  # longer ones are read in pieces of this size
+NEWLINE = ord("\n")
 LOOK_BACK = 200  # lines searched for the start of a record
 LONGEST_RECORD = 2000
 _CONTROLS = rb"\x1b\[[0-9;?]*[A-Za-z]"
@@ -80,6 +81,8 @@ class _Grouper:
         record = self.record
         if record is None or record.lines >= LONGEST_RECORD or line.source != record.line.source:
             return False
+        if shape in _TRACE_SHAPES and record.line.level in ("info", "debug"):
+            return False  # the rest of a trace whose start is cut off
         if self._shape in ("source_frames", "source") and not line.stamped:
             return True  # the exception line that closes such a trace
         if self._shape in ("effects", "pointers") or shape in ("causes", "effects"):
@@ -140,7 +143,7 @@ class RecordReader:
             for _ in range(LOOK_BACK):
                 line, shape, _end = parsed(begin)
                 plain_lines = plain_lines + 1 if shape == "text" else 0
-                if begin <= done or (line.head and shape == "text") or plain_lines > 2:
+                if begin <= done or data[begin - 1] != NEWLINE or (line.head and shape == "text") or plain_lines > 2:
                     break
                 begin = max(line_start(data, begin), done)
             if begin > done and grouper.record:

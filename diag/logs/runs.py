@@ -4,12 +4,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from diag.logs.clock import DAY
-from diag.logs.matching import Hit
+from diag.logs.matching import Hit, exact_hits
 from diag.logs.records import Record
 from diag.logs.streams import Stream
 from diag.probes.triage import Status, exit_fields
 
 SLACK = 0.25  # seconds; a timestamp that is cut to whole ones gets one more
+YEAR = 365.25 * DAY
 ZONE_STEP = 1800
 WIDEST_ZONE_GAP = 14 * 3600
 
@@ -33,19 +34,20 @@ def failed_run(streams: list[Stream], status: Status, since: float | None) -> Ru
         restarts.append(_restarts(records))
         records = _between_exits(records, status)
         records, start = _from_last_start(records, status)
-        kept.append(_after_earlier_stop(records))
+        kept.append(_after_earlier_stop(records, status))
         starts += [start] if start is not None else []
 
     times = [record.line.time for records in kept for record in records if record.line.time is not None]
     if times and status.uptime_ms is not None:
         # The process may have been silent before it ended, so this is the earliest that it can have started.
         starts.append(max(times) - status.uptime_ms / 1000)
-    last_write = max((stream.tails[-1].modified for stream in streams), default=0)
+    start_of_run = max(starts) - SLACK if starts else None
+    dated = all(record.line.clock != "yearless" for records in kept for record in records[-1:])
     cut, cut_off = [], []
     for stream, records in zip(streams, kept, strict=True):
-        records = _not_before(records, max(starts) - SLACK if starts else None, coarse=1)
-        written = stream.tails[-1].modified
-        if status.uptime_ms is not None and 0 < written < last_write - status.uptime_ms / 1000 - 60:
+        records = _not_before(records, start_of_run, coarse=1)
+        # A file's own time dates the lines that have none, give or take the zone in which the others were written.
+        if start_of_run is not None and dated and 0 < stream.tails[-1].modified < start_of_run - DAY:
             records = [record for record in records if record.line.time is not None]
         if records and records[0] is stream.records[0] and not stream.tails[0].whole:
             cut_off.append(stream.tails[0].name)
@@ -55,11 +57,9 @@ def failed_run(streams: list[Stream], status: Status, since: float | None) -> Ru
 
 def is_trouble(record: Record) -> bool:
     level = record.line.level
+    routine = level in ("info", "debug")
     return level in ("error", "fatal") or any(
-        "cause" in hit.signature
-        and not hit.signature.get("vague")
-        and (level not in ("info", "debug") or hit.signature.get("any_level"))
-        for hit in record.hits
+        not routine or hit.signature.get("any_level") for hit in exact_hits(record)
     )
 
 
@@ -76,7 +76,8 @@ def _align_clocks(streams: list[Stream]) -> None:
     anchor = max(ends, key=lambda key: (key[1] != "yearless", ends[key]))
     for key, records in groups.items():
         gap = ends[anchor] - ends[key]
-        shift = round(gap / DAY) * DAY if key[1] == "yearless" and abs(gap) > 180 * DAY else 0
+        years = round(gap / YEAR) if key[1] == "yearless" else 0
+        shift = round(gap / DAY) * DAY if years and abs(gap - years * YEAR) < 2 * DAY else 0
         zone = round((gap - shift) / ZONE_STEP) * ZONE_STEP
         tolerance = 10 if key[1] == anchor[1] else 90
         if abs(zone) <= WIDEST_ZONE_GAP and abs(gap - shift - zone) <= tolerance:
@@ -176,15 +177,15 @@ def _warns_while_starting(record: Record, start: float | None) -> bool:
     return record.line.level == "warning" and start is not None and time is not None and 0 <= start - time < 1
 
 
-def _after_earlier_stop(records: list[Record]) -> list[Record]:
+def _after_earlier_stop(records: list[Record], status: Status) -> list[Record]:
     """A run that fails early prints no banner. It shows as trouble that comes some time after a stop."""
     later: list[Record] = []
     for index in reversed(range(len(records))):
         record = records[index]
         if "stopped" in record.roles or "stop_requested" in record.roles:
             stop = record.line.time
-            if any(
-                other.line.source == record.line.source
+            if (status.alive and "stopped" in record.roles) or any(
+                record.line.source in ("", other.line.source)
                 and (other.line.time is None or stop is None or other.line.time - stop >= 1)
                 for other in later
             ):

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from diag.knowledge.model import Knowledge
-from diag.logs.matching import Matcher
+from diag.logs.matching import Matcher, exact_hits
 from diag.logs.records import Record, RecordReader, line_start
 from diag.logs.tails import Tail
 
@@ -83,21 +83,13 @@ def _mark_echoes(records: list[Record]) -> None:
     for record in records:
         if record.line.level == "plain" and record.sentences and not record.frames:
             label, colon, _ = record.sentences[0].text.partition(": ")
-            if colon and label.count(" ") >= 2 and (masked := re.sub(r"\d+", "", label)) != label:
-                by_label.setdefault(masked, []).append(record)
+            if colon and label.count(" ") >= 2 and label.rpartition(" ")[2].lstrip("#").isdigit():
+                by_label.setdefault(re.sub(r"\d+", "", label), []).append(record)
     for alike in by_label.values():
         label_end = alike[0].sentences[0].text.index(": ")
         if any(hit.match.start() < label_end for hit in alike[0].hits):
             continue  # the label itself reports something
-        if (
-            len(
-                {
-                    frozenset(hit.signature.get("cause") for hit in record.hits if not hit.signature.get("vague"))
-                    for record in alike
-                }
-            )
-            > 1
-            < len(alike) - 1
-        ):
+        subjects = {frozenset(hit.signature.get("cause") for hit in exact_hits(record)) for record in alike}
+        if len(subjects) > 2 or (len(subjects) == 2 and len(alike) > 4):
             for record in alike:
                 record.line.level, record.hits = "info", []

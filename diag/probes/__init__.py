@@ -23,7 +23,7 @@ PROBE_FACTS = {
     "restart_count": ("count",),
     "restarts_seen": ("count", "period", "by"),
     "log": ("text",),
-    "symptom": (*LOG_FIELDS, "name", "cause", "family", "weight", "any_level"),
+    "symptom": (*LOG_FIELDS, "name", "cause", "family", "weight", "repeats", "vague", "any_level"),
     "complaint": LOG_FIELDS,
     "db_missing": ("path", "problem"),
     "db_corrupt": ("path", "problem"),

@@ -180,7 +180,7 @@ class Comparison:
         )
         origin = Origin("delta", shown.rstrip(), path, line)
         self._findings.add("setting_changed", fields, origin)
-        for token in self._knowledge.formats["token"].compiled.finditer(values[1] or ""):
+        for token in self._knowledge.formats["token"].find_all(values[1] or ""):
             for kind, text in captured(token).items():
                 if not mentions(old, text):
                     self._findings.add("value_introduced", fields | {"token": text, "type": kind}, origin)
@@ -192,8 +192,11 @@ class Comparison:
             if fields["format"] not in entry.get("format", [fields["format"]]):
                 continue
             key = self._knowledge.pattern(entry.get("key", "^"), entry["place"]).search(fields["key"])
-            if key:
-                value = self._knowledge.pattern(entry.get("value", "^"), entry["place"]).search(fields["new"] or "")
+            if key is None:
+                continue
+            shape = self._knowledge.pattern(entry.get("value", "^"), entry["place"])
+            value = shape.search(fields["new"] or "")
+            if value or shape.search(fields["old"] or ""):
                 found = fields | captured(key) | (captured(value) if value else {})
                 self._findings.add(entry["setting"], found, origin)
                 said = said or fill(entry["says"], self._findings.facts[-1].fields)

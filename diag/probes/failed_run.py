@@ -67,35 +67,28 @@ def _place(streams: list[Stream]) -> list[Placed]:
     ]
     placed = []
     for number, stream in enumerate(streams):
-        has_heads = any(record.line.head for record in stream.records)
-        calm: Counter[str] = Counter()
+        # After a stamped line, a bare one is the rest of a message or of a crash report, so it is counted apart.
+        calm: Counter[tuple[str, bool]] = Counter()
         worked: Counter[str] = Counter()
         elsewhere = [time for other, times in enumerate(at_work) if other != number for time in times]
         for index in reversed(range(len(stream.records))):
             record = stream.records[index]
-            source, time = record.line.source, record.line.time
+            source, time, head = record.line.source, record.line.time, record.line.head
             later = sum(other - time >= 1 for other in elsewhere) if time is not None and record.hits else 0
-            placed.append(Placed(record, stream, number, index, calm[source], worked[source] + later))
+            after = calm[source, True] + (0 if head else calm[source, False])
+            placed.append(Placed(record, stream, number, index, after, worked[source] + later))
             if not record.roles.isdisjoint(_ENDING) or (record.line.level == "fatal" and not worked[source]):
-                calm[source] = 0
-            elif _is_ordinary(record, has_heads):
-                calm[source] += 1
+                calm[source, True] = calm[source, False] = 0
+            elif not is_trouble(record) and not is_complaint(record):
+                calm[source, head or "working" in record.roles] += 1
             if not record.frames and not is_trouble(record):
-                worked[source] += "working" in record.roles or "ready" in record.roles
-            # Unparsed lines among a dump's frames or before a fatal record say nothing of how the service was doing.
-            calm[source] += record.unread if record.line.head or not has_heads else 0
+                worked[source] += not record.roles.isdisjoint(("working", "ready"))
+            calm[source, head] += record.unread
     return sorted(placed, key=lambda one: (one.record.line.time or float("inf"), one.number, one.ordinal))
 
 
-def _is_ordinary(record: Record, has_heads: bool) -> bool:
-    if is_trouble(record) or is_complaint(record):
-        return False
-    # Among stamped lines, a bare one is the rest of a message or of a crash report.
-    return record.line.head or not has_heads or "working" in record.roles
-
-
 def is_complaint(record: Record) -> bool:
-    level = record.line.level
+    level = "info" if "working" in record.roles else record.line.level
     return level in ("error", "fatal") or (level in ("plain", "warning") and "complaint" in record.roles)
 
 
@@ -117,6 +110,7 @@ class _Facts:
         self._mask = mask
         self._findings = findings
         self._end = max((one.record.line.time or 0 for one in placed), default=0)
+        self._repeats = Counter((one.number, hit.signature["id"]) for one in placed for hit in one.record.hits)
         self._variants: dict[str, set[object]] = {}
 
     def add_all(self) -> None:
@@ -153,6 +147,8 @@ class _Facts:
                 "cause": signature["cause"],
                 "family": signature["cause"].partition(".")[0],
                 "weight": signature.get("weight", self._default_weight),
+                "repeats": self._repeats[one.number, signature["id"]],
+                "vague": signature.get("vague", False),
                 "any_level": signature.get("any_level", False),
             }
             self._findings.add("symptom", fields | symptom, origin)

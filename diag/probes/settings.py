@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from diag.knowledge.model import Entry, Knowledge
 
+LONGEST_LINE = 4096
 MOST_SETTINGS = 200_000  # also stops YAML aliases that multiply
 
 
@@ -53,7 +54,7 @@ def settings_by_line(text: str, config: Entry, knowledge: Knowledge) -> list[Set
     pattern = knowledge.formats[f"config {config['id']}"]
     settings, section = [], ""
     for number, line in enumerate(text.split("\n"), 1):
-        if match := pattern.match(line.strip()):
+        if match := pattern.match(line.strip()[:LONGEST_LINE]):
             parts = match.capturesdict()
             if parts.get("section"):
                 section = parts["section"][0] + "."

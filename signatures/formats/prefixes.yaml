@@ -56,3 +56,16 @@
 - prefix: exception-group-margin
   match: '^ {2,}[|+](?: |$|(?=-))'
   examples: ['    |   File "/srv/app/a.py", line 3, in main']
+
+- prefix: python-worker
+  match: '^\((?P<source>\w+) pid=(?P<pid>\d+)\) '
+  examples: [{line: '(EngineCore_DP0 pid=17374) Traceback (most recent call last):', pid: 17374}]
+
+# Some loggers repeat their header on every line of a trace.
+- prefix: header-on-a-frame
+  match: '^ERROR \d\d-\d\d [\d:]+ \[\S+\] (?=  |Traceback|[\w.]+(?:Error|Exception)\b)'
+  examples: ['ERROR 09-28 15:47:24 [core.py:718]     raise ValueError(']
+
+- prefix: heroku
+  match: '^(?:(?P<time>\d{4}-\S+) (?P<source>app|heroku))?\[[a-z]+\.\d+\]:(?: |$)'
+  examples: [{line: '2022-08-20T06:25:21.185823+00:00 app[worker.1]:   File "a.py", line 4', source: app}]

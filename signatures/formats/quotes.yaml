@@ -29,3 +29,7 @@
 - quote: homed-echoes
   match: '\[agent\] (?:tool \S+ (?:result|raw_arguments)|(?:interrupt|dropped duplicate input|command|event) from \S+|enqueued consolidation task): (?P<quote>.*)'
   examples: ['task.go:862: [agent] tool webfetch result: map[title:How to fix Out of memory]']
+
+- quote: rust-string-in-a-panic
+  match: '(?:\) of|when slicing|out of bounds of) (?P<quote>`.*)'
+  examples: ["byte index 24 is not a char boundary; it is inside 'é' (bytes 23..25) of `connection refused`"]

@@ -36,7 +36,9 @@
   match:
     - '(?<=^[IWEF])(?P<month>\d\d)(?P<day>\d\d) (?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)\.(?P<fraction>\d+)'
     - '^(?P<year>\d\d)(?P<month>\d\d)(?P<day>\d\d) +(?P<hour>\d\d?):(?P<minute>\d\d):(?P<second>\d\d)'
+    - '(?P<year>20\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)[:T](?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)(?:\.(?P<fraction>\d+))?'
   examples:
+    - {line: '   293:20260804:131850.873 up', local: '2026-08-04T13:18:50'}
     - {line: 'E0804 13:18:50.123456    17 main.go:3] boom', month: '08'}
     - {line: '260804 13:18:50 [ERROR] boom', local: '2026-08-04T13:18:50'}
 

@@ -1,0 +1,68 @@
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+INCIDENTS = ROOT / "fixtures" / "logs"
+SOURCE = {
+    "core.llm.provider": "main",
+    "core.llm.sources.main.base_url": "https://llm.example.net/v1",
+    "core.llm.sources.main.model": "chat-large",
+    "core.llm.sources.main.adapter": "openai",
+    "core.llm.sources.main.api_key": "planted-key-0123456789",
+}
+
+
+def run(*arguments, env=None, **settings):
+    """The real command, in a process of its own."""
+    settings.setdefault("stdin", None if "input" in settings else subprocess.DEVNULL)
+    command = [sys.executable, "-m", "diag", *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=120, **settings
+    )
+
+
+def run_json(*arguments, **settings):
+    done = run(*arguments, "--json", **settings)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def refusal(*arguments, **settings):
+    """The one line with which the command refuses."""
+    done = run(*arguments, **settings)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
+    return done.stderr
+
+
+def write(folder, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def config_db(path, settings=SOURCE, wal=False):
+    with closing(sqlite3.connect(path)) as db:
+        if wal:
+            db.execute("PRAGMA journal_mode=WAL")
+        db.execute("CREATE TABLE config (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+        db.executemany("INSERT INTO config VALUES (?, ?)", settings.items())
+        db.commit()
+    return path
+
+
+def need(program):
+    found = shutil.which(program)
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return found
