@@ -35,8 +35,12 @@ def side_by_side(commands, rounds, env=None):
     }
 
 
-WORDS = """request user session cache query order item batch worker queue index update started finished connection server
-config status message token file stream table handler upload reply timeout retry memory report account service""".split()
+ROUTINE = """request {n} done in {ms} ms|user {n} opened session {id}|cache hit for key {word}:{n}|query took {ms} ms rows={n}
+connection from 10.0.{ms}.4 accepted|batch {n} of {word} queued|worker {ms} finished job {id}|reloading config file {word}.conf
+index {word} updated, {n} documents|upload {id} stored in bucket {word}|token refreshed for account {n}|memory in use: {n} KB
+status of server {word}-{ms} is ready|stream {id} closed by peer|retry budget {ms}, timeout 30s|sent report {id} to the {word} team
+checkpoint complete, {ms} buffers written|0 errors in table {word}|certificate for {word}.example.net valid for {ms} days"""
+WORDS = ["orders", "users", "billing", "search", "media", "gateway", "mailer", "metrics", "auth", "catalog", "ledger"]
 FAULTS = [
     "dial tcp 10.0.{n}.7:5432: connect: connection refused",
     "write /srv/data/{n}.wal: no space left on device",
@@ -54,9 +58,9 @@ FORMATS = [
 
 
 def varied_log(size, seed, fault_share=0.001):
-    """Chunks of log, `size` bytes in all, in five formats. Routine lines use the words that errors use."""
+    """Chunks of log, `size` bytes in all, in five formats. One line in a thousand is a fault."""
     rng = random.Random(seed)
-    texts = [" ".join(rng.choices(WORDS, k=rng.randint(4, 12))) for _ in range(50_000)]
+    texts = ROUTINE.replace("\n", "|").split("|")
     second = 0
     while size > 0:
         shape, lines = rng.choice(FORMATS), []
@@ -64,11 +68,11 @@ def varied_log(size, seed, fault_share=0.001):
         clock = f"{second // 3600 % 24:02}:{second // 60 % 60:02}:{second % 60:02}"
         for _ in range(2000):
             n = rng.getrandbits(20)
-            level, text = "INFO", texts[n % 50_000]
+            fields = {"n": n, "ms": n % 251, "word": WORDS[n % len(WORDS)]}
+            level, text = "INFO", rng.choice(texts).format(id=f"{rng.getrandbits(48):x}", **fields)
             if rng.random() < fault_share:
                 level, text = "ERROR", rng.choice(FAULTS).format(n=n % 250)
                 text = text.replace('"', '\\"').replace("\n", "\\n") if '"{text}"' in shape else text
-            fields = {"n": n, "ms": n % 251, "word": WORDS[n % len(WORDS)]}
             lines.append(shape.format(date="2026-08-04", clock=clock, level=level, text=text, **fields))
         chunk = ("\n".join(lines) + "\n").encode()
         size -= len(chunk)

@@ -9,11 +9,12 @@ import tempfile
 from pathlib import Path
 
 import regex
-from common import DIAG, side_by_side, varied_log
+from common import DIAG, ROOT, side_by_side, varied_log
 
 import diag
 
 FILES = 8
+CORPORA = ("one", "plain", "gzip", "incidents")
 LOOK_AROUND = regex.compile(r"\(\?<?[=!](?P<inner>(?:\\.|\[(?:\\.|[^\]])*\]|[^()]|\((?&inner)\))*)\)")
 
 
@@ -28,7 +29,7 @@ def ripgrep(folder):
 def main(megabytes=500):
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch)
-        for name in ("one", "plain", "gzip"):
+        for name in CORPORA:
             (top / name).mkdir()
         with open(top / "one/all.log", "wb") as whole:
             for number in range(FILES):
@@ -39,8 +40,14 @@ def main(megabytes=500):
                     for chunk in varied_log(megabytes * 10**6 // FILES, number):
                         for file in (whole, plain, packed):
                             file.write(chunk)
+        # The incidents' own logs over and over: hundreds of formats, and about one line in ten is a hit.
+        sick = b"".join(path.read_bytes() for path in sorted((ROOT / "fixtures/logs").rglob("*.log")))
+        for number in range(FILES):
+            with open(top / f"incidents/{number}.log", "wb") as file:
+                file.writelines([sick] * (megabytes * 10**6 // FILES // len(sick)))
+        del sick
         rg = ripgrep(top)
-        for name in ("one", "plain", "gzip"):
+        for name in CORPORA:
             commands = {"diag": [DIAG, "log-scan", top / name], "rg": [*rg, *(["-z"] * (name == "gzip")), top / name]}
             (ours, memory), (theirs, _) = side_by_side(commands, 3).values()
             print(

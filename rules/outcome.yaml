@@ -33,6 +33,7 @@
     end: {fact: exit, signal: [SIGQUIT, SIGHUP]}
     asked: {fact: stop_requested, stream: -1}
   then: {fact: orderly, like: end}
+  examples: [{signal: QUIT, reason: stop requested, cause: none}]
 
 - rule: reason-reports-trouble
   when:
@@ -64,6 +65,7 @@
     end: {fact: orderly}
     why: {fact: alarm}
   then: {fact: outcome, like: end, is: unhealthy, because: 'Stopped while failing'}
+  examples: [{signal: TERM, reason: health check failed, cause: unknown}]
 
 - rule: unhealthy
   when:
@@ -76,6 +78,7 @@
     why: {fact: alarm}
   unless: {fact: [exit, alive]}
   then: {fact: outcome, like: why, is: unhealthy, because: 'Reported as failing'}
+  examples: [{reason: health check failed, cause: unknown}]
 
 - rule: running
   when:
@@ -99,6 +102,14 @@
   when:
     runs: {fact: restarts_seen, by: banner, count: {min: 4}, period: {max: 45}}
   then: {fact: crash_loop, like: runs}
+  examples:
+    - exit_code: 0
+      cause: unknown
+      log: |
+        2026-08-04 13:00:00 starting app 1.2.3
+        2026-08-04 13:00:05 starting app 1.2.3
+        2026-08-04 13:00:10 starting app 1.2.3
+        2026-08-04 13:00:15 starting app 1.2.3
 
 # A counter also counts restarts that are months apart, so it needs a short run or a supervisor that gave up.
 - rule: loop-counted-with-short-run

@@ -87,6 +87,7 @@
     symptom: {fact: symptom, family: [upstream, network]}
     proof: {fact: llm_replied, after: symptom}
   then: {fact: dismissed, like: symptom, because: 'the provider answered after it'}
+  examples: [{log: "api error 429: slow down\n[agent] text from qq → response (9ms)", alive: true, reason: health check failed, cause: unknown}]
 
 - rule: went-on-for-long
   when:
@@ -107,6 +108,7 @@
     symptom: {fact: symptom, name: gateway_error_served}
     end: {fact: outcome, is: [stopped, died]}
   then: {fact: dismissed, like: symptom, because: 'a failed request does not end a proxy'}
+  examples: [{log: '"GET / HTTP/1.1" 502 11', exit_code: 1, cause: unknown}]
 
 - rule: finished-despite-a-warning
   when:
@@ -189,6 +191,7 @@
     fault: {fact: fault, age: {above: 600}, calm: {min: 1}}
     end: {fact: outcome, is: [died, unstated, stopped, running]}
   then: {adjust: fault, by: -25, because: 'more than ten minutes before the end'}
+  examples: [{log: "2026-08-04 10:00:00 ERROR connection reset\n2026-08-04 13:00:00 INFO hello", exit_code: 1, cause: unknown}]
 
 - rule: some-work-after
   when:
@@ -265,6 +268,12 @@
     later: {fact: fault, after: earlier, level: [error, fatal], pid: {differs: $earlier.pid}, weight: {min: 72}}
   unless: {fact: fault, record: $later.record, after: earlier, within: 1}
   then: {fact: crashed_earlier, like: earlier}
+  examples:
+    - exit_code: 1
+      cause: host.permission
+      log: |
+        Aug 04 13:18:10 box app[7]: FATAL no space left on device
+        Aug 04 13:18:20 box app[9]: FATAL permission denied
 
 - rule: superseded
   when:
@@ -304,6 +313,7 @@
   when:
     fault: {fact: fault, name: json_rejected, context: {matches: 'config|settings'}}
   then: {adjust: fault, by: 14, because: 'the message speaks of config'}
+  examples: [{log: 'reading settings: unexpected end of JSON input', exit_code: 1, cause: config.invalid}]
 
 # --- The way it ended must fit
 

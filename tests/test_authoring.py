@@ -87,7 +87,7 @@ BROKEN = [
     ("- fact: f\n  match: 'x*'\n", 2, "matches every line"),
     ('- fact: f\n  match: "\\bboom"\n', 2, "single quotes"),
     ("- fact: f\n  match: [a-z]+\n", 2, "not valid YAML"),
-    ("- fact: f\n  match: '(?r)boom'\n", 2, "Hyperscan cannot use"),
+    ("- fact: f\n  match: 'boom\\X'\n", 2, "Hyperscan cannot use"),
     ("- fact: f\n  cause: host.disk_ful\n  match: a\n", 2, "did you mean 'host.disk_full'?"),
     ("- fact: f\n  match: a\n  weight: 900\n", 3, "from 0 to 100"),
     ("- fact: f\n  match: a\n  says: '{nope}'\n", 3, "unknown field 'nope'"),

@@ -79,7 +79,7 @@ def test_file_that_no_longer_parses(name, old, new, compare):
 def test_hostile_yaml_is_bounded(compare):
     bomb = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
     changes = compare({"a.yaml": "a: 1", "b.yaml": "a: 1"}, {"a.yaml": "[" * 100_000, "b.yaml": bomb})
-    assert "nested" in changes[0].broken and len(changes[1].settings) <= 200
+    assert "nesting" in changes[0].broken and len(changes[1].settings) <= 200
 
 
 def test_finds_exactly_the_files_that_differ(tmp_path, knowledge):

@@ -62,7 +62,8 @@ def test_ten_thousand_earlier_lines_change_no_answer(earlier, tmp_path, knowledg
         log = rng.choice(
             sorted(path for path in (copy / "logs").rglob("*") if path.suffix in (".log", ".json", ".out")) or [None]
         )
-        if log:
+        # With rotations beside it, lines put before a file would land in the middle of the run.
+        if log and not list(log.parent.glob(log.name + ".*")):
             log.write_bytes(lines + log.read_bytes())
             changed += [f"{name(folder)}: {wrong}"] if (wrong := replay(str(copy), knowledge)) else []
         shutil.rmtree(copy)

@@ -8,7 +8,7 @@ import sys
 import tarfile
 
 import pytest
-from support import refusal, run_json, write
+from support import INCIDENTS, refusal, run_json, write
 
 import diag
 
@@ -52,7 +52,7 @@ def disk(result):
     return hits.count, hits.first[11:16], hits.last[11:16]
 
 
-def test_counts_records_and_not_quotes(scan):
+def test_counts_lines_and_not_quotes(scan):
     result = scan({"app.log": LOG})
     assert disk(result) == (3, "10:00", "13:00")
     assert "upstream.down" not in counts(result)
@@ -103,7 +103,7 @@ def test_nesting_has_a_limit(scan):
 @pytest.mark.parametrize("pack", [bytes, lambda data: gzip.compress(data, 1)], ids=["plain", "gzip"])
 def test_no_hit_is_lost_or_doubled_at_a_block_boundary(pack, scan):
     rng = random.Random(11)
-    pieces = rng.choices([LOG, b"2026-08-04 12:00:00 INFO " + b"x" * 977 + b"\n"], k=9000)
+    pieces = rng.choices([LOG, b"2026-08-04 12:00:00 INFO " + b"x" * 977 + b"\n"], k=40_000)
     assert disk(scan({"big.log": pack(b"".join(pieces))}))[0] == 3 * pieces.count(LOG)
 
 
@@ -118,3 +118,10 @@ def test_bad_input(tmp_path):
     assert "no log could be read" in refusal("log-scan", tmp_path)
     assert "--since: cannot read 'soon'" in refusal("log-scan", tmp_path, "--since", "soon")
     assert "later than" in refusal("log-scan", tmp_path, "--since", "1h", "--until", "2 days ago")
+
+
+def test_rough_prefilter_finds_every_line_that_the_exact_one_does(knowledge):
+    lines = {line for path in INCIDENTS.rglob("*.log") for line in path.read_bytes().split(b"\n")}
+    matching = [line for line in lines if knowledge.events.prefilter.scan(line)]
+    assert len(matching) > 1000
+    assert [line for line in matching if not knowledge.rough_events.scan(line)] == []

@@ -44,10 +44,6 @@ def command_parser(name: str) -> Parser:
     return parser
 
 
-def command_names() -> list[str]:
-    return list(COMMANDS)
-
-
 def overview() -> str:
     listing = "".join(f"  {name:10}{summary}\n" for name, summary in COMMANDS.items())
     return f"usage: diag COMMAND [--help]\n\nTells why a service died and what to do about it.\n\n{listing}"

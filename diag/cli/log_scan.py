@@ -40,7 +40,5 @@ def render(scan: Scan) -> Iterator[str]:
                 name, example = "  " * bool(cause) + hits.signature, shorten(hits.example, hits.example[-50:], 100)
                 rows.append([name, hits.count, day_and_time(hits.first), day_and_time(hits.last), example])
     yield from table(rows) if scan.signatures else ["No signature matched."]
-    yield f"Read {scan.bytes / 1e6:.1f} MB in {scan.files} file(s)." + (
-        f" {scan.untimed} hit(s) have no time, so no window leaves them out." if scan.untimed else ""
-    )
+    yield f"Read {scan.bytes / 1e6:.1f} MB in {scan.files} file(s)."
     yield from not_checked(scan.not_checked)

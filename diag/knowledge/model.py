@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from diag.engine.rules import Rule, parse_rule
-from diag.knowledge.prefilter import Prefilter
+from diag.knowledge.cache import cached
+from diag.knowledge.prefilter import Prefilter, serialised
 from diag.patterns import Pattern
 
 Entry = dict[str, Any]
@@ -71,6 +72,19 @@ class Knowledge:
         """The formats of files known by their exact name, which are worth reporting even when unchanged."""
         read = [entry for entry in reversed(self.entries["config"]) if "match" in entry]
         return {name: entry for entry in read for name in entry["files"] if "*" not in name}
+
+    @cached_property
+    def rough_events(self) -> Prefilter:
+        """Finds a superset of the lines that `events.prefilter` does, twice as fast. Only bulk scans build it."""
+        sources = [source for _, source in self.events.patterns]
+        anchors = [word.lower() for entry in self.entries["anchors"] for word in entry["words"]]
+
+        def build() -> bytes:
+            from diag.knowledge.loosening import rough
+
+            return serialised(rough(sources, anchors))
+
+        return Prefilter(cached(("rough", sources, anchors), build))
 
     def pattern(self, source: str, place: str) -> Pattern:
         """One of an entry's patterns, ignoring case."""

@@ -3,33 +3,11 @@
 from __future__ import annotations
 
 import _thread
-import re
 from collections.abc import Sequence
 
 import hyperscan
 
-_TOKEN = r"""\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|\(\?P?<\w+>|\{\d*,\d*\}|[\^$"]"""
-_FLAGS = hyperscan.HS_FLAG_CASELESS | hyperscan.HS_FLAG_PREFILTER
-
-
-def loosen(source: str) -> bytes:
-    """A pattern that matches wherever `source` would, also while the line still has its prefixes and JSON escapes."""
-    return re.sub(_TOKEN + r"|[^\x00-\x7f](?=[?*+{])", _loosen_token, source).encode()
-
-
-def _loosen_token(token: re.Match[str]) -> str:
-    text = token[0]
-    if text in ("^", "$", r"\b", r"\B", r"\A", r"\Z", r"\m", r"\M", r"\K"):
-        return ""
-    if text[0] == "(":
-        return "(?:"
-    if text[0] == "{":  # counted repeats are what makes Hyperscan slow to compile
-        return "*" if text[1] in "0," else "+"
-    if not text.isascii():  # Hyperscan sees bytes, and such a character is several
-        return f"(?:{text})" if len(text) == 1 else "(?:.+)"
-    if '"' in text and not text.startswith("[^"):
-        return rf"(?:\\*{text})"
-    return text
+_FLAGS = hyperscan.HS_FLAG_CASELESS
 
 
 class Unsupported(ValueError):
@@ -38,13 +16,20 @@ class Unsupported(ValueError):
         self.number = number
 
 
-def compile_patterns(sources: Sequence[str]) -> bytes:
-    """The serialised database; a hit's id is the index in `sources`."""
-    if not sources:
+def serialised(expressions: list[bytes]) -> bytes:
+    """The database; a hit's id is the index in `expressions`."""
+    if not expressions:
         return b""
     database = hyperscan.Database()
+    database.compile(expressions, ids=list(range(len(expressions))), flags=_FLAGS)
+    return hyperscan.dumpb(database)
+
+
+def compile_patterns(sources: Sequence[str]) -> bytes:
+    from diag.knowledge.loosening import loosen
+
     try:
-        database.compile([loosen(source) for source in sources], ids=list(range(len(sources))), flags=_FLAGS)
+        return serialised([loosen(source) for source in sources])
     except hyperscan.error as error:
         if len(sources) == 1:
             raise Unsupported(0, str(error)) from None
@@ -54,12 +39,11 @@ def compile_patterns(sources: Sequence[str]) -> bytes:
             except Unsupported as culprit:
                 raise Unsupported(number, str(culprit)) from None
         raise Unsupported(len(sources) - 1, str(error)) from None
-    return hyperscan.dumpb(database)
 
 
 class Prefilter:
-    def __init__(self, serialised: bytes) -> None:
-        self._database = hyperscan.loadb(serialised, hyperscan.HS_MODE_BLOCK) if serialised else None
+    def __init__(self, database: bytes) -> None:
+        self._database = hyperscan.loadb(database, hyperscan.HS_MODE_BLOCK) if database else None
         self._thread = _thread._local()
 
     def scan(self, data: bytes) -> list[tuple[int, int]]:

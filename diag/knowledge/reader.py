@@ -15,7 +15,6 @@ import yaml
 from diag.knowledge.shapes import Shape
 
 LARGEST_FILE = 16 << 20
-DEEPEST = 200
 MOST_VALUES = 1_000_000  # also stops aliases that multiply
 _NODE_TYPES: dict[type, str] = {yaml.MappingNode: "object", yaml.SequenceNode: "array"}
 _WORDS = {"object": "keys and values", "array": "a list"}
@@ -111,12 +110,6 @@ class Reader:
 
 
 def compose(content: str | bytes) -> list[yaml.Node]:
-    """Each document's node tree. The C composer recurses without a limit, so depth is checked before it runs."""
-    depth = 0
-    for event in yaml.parse(content, yaml.CSafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > DEEPEST:
-            raise yaml.YAMLError(f"nested more than {DEEPEST} deep")
     return list(yaml.compose_all(content, yaml.CSafeLoader))
 
 

@@ -128,6 +128,7 @@ ENTRIES: dict[str, Shape] = {
     "field": _patterns("field", ["match"]),
     "prefix": _patterns("prefix", ["match"]),
     "timestamp": _patterns("timestamp", ["match"]),
+    "anchors": record(["anchors", "words"], anchors=NAME, words=listing(TEXT)),
     "months": record(["months", "names"], months=NAME, names=listing(many(TEXT)) | {"minItems": 12}),
     "levels": _patterns("levels", [], names=record([], **dict.fromkeys(LEVELS, listing(SCALAR)))),
     "structure": record(

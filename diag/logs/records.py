@@ -29,7 +29,7 @@ def clean(data: bytes) -> bytes:
     if b"\x1b" in data:
         data = re.sub(_CONTROLS, b"", data)
     if b"\r" in data:
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = re.sub(rb"\r\r*\n?", b"\n", data)
     for mark in (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"):
         data = data.removeprefix(mark)
     return data
@@ -114,6 +114,7 @@ class RecordReader:
     def __init__(self, knowledge: Knowledge) -> None:
         self._lines = LineParser(knowledge)
         self._shapes = knowledge.formats["trace"]
+        self.time_of = lru_cache(REMEMBERED_LINES * 8)(self._time_of)
         self.shape = lru_cache(REMEMBERED_LINES)(self._shape)
 
     def _shape(self, text: str) -> str:
@@ -122,6 +123,9 @@ class RecordReader:
         if match := self._shapes.match(text):
             return str(match.lastgroup)
         return "indented" if text[0] in " \t" else "text"
+
+    def _time_of(self, raw: bytes) -> float | None:
+        return self._lines.parse(raw.decode("utf-8", "replace")).time
 
     def read(self, data: bytes, starts: Iterable[int]) -> Iterator[Record]:
         """The records holding the lines that begin at `starts`, which ascend, and a few neighbours."""

@@ -1,33 +1,31 @@
 """Counts signature hits over any amount of log, streaming and on all cores."""
 
-import os
-import threading
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from queue import LifoQueue
 from typing import Any, NamedTuple
 
-from diag.errors import InputError, describe
+from diag.errors import InputError
 from diag.knowledge import load_knowledge
-from diag.knowledge.model import Entry, Knowledge
+from diag.knowledge.model import Knowledge
+from diag.logs.blocks import Block, Piece, blocks, pieces
 from diag.logs.clock import iso, parse_when
-from diag.logs.matching import Hit, Matcher
-from diag.logs.records import RecordReader, clean, line_start
-from diag.logs.sources import BLOCK, LogFile, Skip, find_files, members
+from diag.logs.sources import BLOCK, find_files
+from diag.logs.spotting import Spotter
 from diag.masking import Masker
+from diag.parallel import on_all_cores
 from diag.places import Paths
 from diag.report import plain
 
-OVERLAP = 16 << 10  # of the block before, for a record that starts there
 When = str | float | datetime | None
+Key = tuple[str, str]  # "signature" or "cause", and an id
+BLOCKS_IN_ORDER = 16  # a stretch of one log this long is taken to be in order of time
+WORTH_FORKING = 2 << 20
 
 
 class SignatureHits(NamedTuple):
     signature: str
     fact: str
     cause: str | None
-    count: int  # type: ignore[assignment]  # records, however many of their lines match
+    count: int  # type: ignore[assignment]  # lines
     first: str | None
     last: str | None
     file: str
@@ -46,166 +44,120 @@ class Scan(NamedTuple):
     causes: list[CauseHits]
     files: int
     bytes: int
-    untimed: int  # hits that have no time; a window does not exclude them
     not_checked: list[str]
 
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(self))
 
 
-class _Block(NamedTuple):
-    order: tuple[int, int]
-    name: str
-    data: bytes
-    start: int  # what comes before it was scanned with the previous block
+class _Tally(NamedTuple):
+    lines: int
+    first: float | None
+    last: float | None
+    example: tuple[str, str, str]  # the file, the line and its matching words
+
+    def plus(self, later: "_Tally") -> "_Tally":
+        times = [time for time in (self.first, self.last, later.first, later.last) if time is not None]
+        return _Tally(self.lines + later.lines, min(times, default=None), max(times, default=None), self.example)
 
 
-class _Tally:
-    __slots__ = ("count", "example", "first", "last")
+class _Span:
+    """Lines whose times have not been read yet. Only the first and the last will be."""
+
+    def __init__(self, example: tuple[str, str, str], data: bytes, begin: int) -> None:
+        self.example = example
+        self.lines = 0
+        self.first = self.last = data, begin
+
+
+class _Count:
+    """Of one piece, or of all."""
 
     def __init__(self) -> None:
-        self.count = 0
-        self.first: float | None = None
-        self.last: float | None = None
-        self.example: tuple[tuple[int, int], str, Hit] | None = None
+        self.tallies: dict[Key, _Tally] = {}
+        self.files = self.bytes = 0
+        self.skipped: list[str] = []
 
-    def add(self, time: float | None, block: _Block, hit: Hit) -> None:
-        self.count += 1
-        if time is not None:
-            self.first = time if self.first is None else min(self.first, time)
-            self.last = time if self.last is None else max(self.last, time)
-        if self.example is None or block.order < self.example[0]:
-            self.example = block.order, block.name, hit
+    def add(self, key: Key, tally: _Tally) -> None:
+        self.tallies[key] = self.tallies[key].plus(tally) if key in self.tallies else tally
+
+    def ranked(self, kind: str) -> list[tuple[str, _Tally]]:
+        found = [(name, tally) for (its_kind, name), tally in self.tallies.items() if its_kind == kind]
+        return sorted(found, key=lambda pair: (-pair[1].lines, pair[0]))
 
 
 def log_scan(
-    logs: Paths,
-    *,
-    since: When = None,
-    until: When = None,
-    rules: Paths = (),
-    knowledge: Knowledge | None = None,
+    logs: Paths, *, since: When = None, until: When = None, rules: Paths = (), knowledge: Knowledge | None = None
 ) -> Scan:
-    """Hits by signature and by cause. Quoted text, routine messages and known noise do not count."""
+    """Matching lines by signature and by cause. Quoted text, routine messages and known noise do not count.
+
+    A line whose time cannot be told is inside every window.
+    """
     start, end = parse_when(since, "--since"), parse_when(until, "--until")
     if start is not None and end is not None and start > end:
         raise InputError("--since is later than --until; swap them")
-    knowledge = knowledge or load_knowledge(rules)
-    skipped: list[str] = []
-    files = find_files(logs, skipped.append)
+    knowledge, total = knowledge or load_knowledge(rules), _Count()
+    files = find_files(logs, total.skipped.append)
     scanner = _Scanner(knowledge, start, end)
-    scanner.run(files, skipped.append)
-    if not scanner.files:
-        reason = skipped[0] if skipped else "no files there"
+    # Pipes have no size, and stay in this process.
+    large = sum(file.size for file in files) > WORTH_FORKING
+    forked = pieces([file for file in files if large and file.size])
+    if forked:
+        assert knowledge.rough_events  # loaded once, for the workers to inherit
+    own = pieces([file for file in files if not (large and file.size)])
+    for count in [*on_all_cores(scanner.count, forked), *map(scanner.count, own)]:
+        total.files, total.bytes = total.files + count.files, total.bytes + count.bytes
+        total.skipped += count.skipped
+        for key, tally in count.tallies.items():
+            total.add(key, tally)
+    if not total.files:
+        reason = total.skipped[0] if total.skipped else "no files there"
         raise InputError(f"no log could be read ({reason}); name a log file, folder or archive")
-    return scanner.result(Masker(knowledge), sorted(set(skipped)))
 
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    mask, entries, signatures = Masker(knowledge), knowledge.by_id("fact"), []
+    for name, (lines, first, last, (file, text, focus)) in total.ranked("signature"):
+        fact, cause, example = entries[name]["fact"], entries[name].get("cause"), mask.excerpt(text, focus)
+        signatures.append(SignatureHits(name, fact, cause, lines, iso(first), iso(last), file, example))
+    causes = [CauseHits(name, tally.lines, iso(tally.first), iso(tally.last)) for name, tally in total.ranked("cause")]
+    return Scan(signatures, causes, total.files, total.bytes, sorted(set(total.skipped)))
 
 
 class _Scanner:
-    """Threads, since reading, inflating and Hyperscan all release the GIL."""
-
     def __init__(self, knowledge: Knowledge, since: float | None, until: float | None) -> None:
-        self._knowledge = knowledge
+        self._spotter = Spotter(knowledge)
+        self._windowed = since is not None or until is not None
         self._since = float("-inf") if since is None else since
         self._until = float("inf") if until is None else until
-        self._reader, self._matcher = RecordReader(knowledge), Matcher(knowledge)
-        self._lock = threading.Lock()
-        self._signatures: dict[str, _Tally] = {}
-        self._causes: dict[str, _Tally] = {}
-        self.files = self._bytes = self._untimed = 0
 
-    def run(self, files: list[LogFile], skip: Skip) -> None:
-        # A worker takes one block from a file and puts the file back, so one large file keeps every core busy too.
-        queue: LifoQueue[Iterator[_Block] | None] = LifoQueue()
-        workers, remaining = cores(), [len(files)]
-        for number, file in reversed(list(enumerate(files))):
-            queue.put(self._blocks(number, file, skip))
+    def count(self, piece: Piece) -> _Count:
+        count, spans = _Count(), dict[Key, _Span]()
+        for number, block in enumerate(blocks(piece, count.skipped.append)):
+            if block.first or number % BLOCKS_IN_ORDER == 0:
+                self._settle(spans, count)
+            count.files, count.bytes = count.files + block.first, count.bytes + block.size
+            self._count_block(block, spans)
+        self._settle(spans, count)
+        count.skipped += self._spotter.matcher.too_slow.values()
+        return count
 
-        def work() -> None:
-            try:
-                while remaining[0] > 0 and (blocks := queue.get()) is not None:
-                    if (block := next(blocks, None)) is None:
-                        with self._lock:
-                            remaining[0] -= 1
-                    else:
-                        queue.put(blocks)
-                        self._scan(block)
-            finally:
-                remaining[0] = 0
-                queue.put(None)
+    def _count_block(self, block: Block, spans: dict[Key, _Span]) -> None:
+        spotter, data = self._spotter, block.data
+        for verdict, begins in spotter.spots(data, block.start, bulk=block.size >= BLOCK // 2).items():
+            if self._windowed:
+                times = ((begin, spotter.time_at(data, begin)) for begin in begins)
+                begins = [begin for begin, time in times if time is None or self._since <= time <= self._until]
+            keys = {}
+            for signature, text, focus in spotter.meanings[verdict] if begins else ():
+                keys["signature", signature["id"]] = block.name, text, focus
+                keys |= {("cause", signature["cause"]): (block.name, text, focus)} if "cause" in signature else {}
+            for key, example in keys.items():
+                span = spans.get(key) or spans.setdefault(key, _Span(example, data, begins[0]))
+                span.lines += len(begins)
+                if span.last[0] is not data or span.last[1] < begins[-1]:
+                    span.last = data, begins[-1]
 
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                for worker in [pool.submit(work) for _ in range(workers)]:
-                    worker.result()
-            finally:
-                remaining[0] = 0
-
-    def _blocks(self, number: int, file: LogFile, skip: Skip) -> Iterator[_Block]:
-        sequence = 0
-        for member in members(file, skip):
-            before, size = b"", 0
-            try:
-                while block := member.stream.read(BLOCK):
-                    block += member.stream.readline(BLOCK) if len(block) == BLOCK else b""
-                    size, sequence = size + len(block), sequence + 1
-                    data = before + clean(block)
-                    yield _Block((number, sequence), member.name, data, len(before))
-                    before = data[line_start(data, len(data) - OVERLAP) :] if len(data) > OVERLAP else data
-            except OSError as error:
-                skip(f"{member.name}: {describe(error)}")
-            with self._lock:
-                self.files, self._bytes = self.files + 1, self._bytes + size
-
-    def _scan(self, block: _Block) -> None:
-        data = block.data
-        starts = sorted(
-            {line_start(data, end) for _, end in self._knowledge.events.prefilter.scan(data) if end > block.start}
-        )
-        with self._lock:
-            time, done = None, 0
-            for record in self._reader.read(data, starts):
-                # A trace has the time of the line above it.
-                time = record.line.time if record.line.time is not None or record.offset != done else time
-                done = record.end
-                if time is not None and not self._since <= time <= self._until:
-                    continue
-                self._matcher.annotate(record, in_full=False)
-                routine = record.line.level in ("info", "debug")
-                hits = [
-                    hit
-                    for hit in record.hits
-                    if hit.sentence.offset >= block.start and (not routine or _counts_at_any_level(hit.signature))
-                ]
-                self._untimed += bool(hits) and time is None
-                for hit in hits:
-                    self._signatures.setdefault(hit.signature["id"], _Tally()).add(time, block, hit)
-                for cause, hit in {hit.signature.get("cause"): hit for hit in hits}.items():
-                    if cause:
-                        self._causes.setdefault(cause, _Tally()).add(time, block, hit)
-
-    def result(self, mask: Masker, skipped: list[str]) -> Scan:
-        signatures = []
-        for name, tally in _by_count(self._signatures):
-            assert tally.example is not None
-            _, file, hit = tally.example
-            example = mask.excerpt(hit.sentence.text, hit.match[0])
-            fact, cause = hit.signature["fact"], hit.signature.get("cause")
-            signatures.append(
-                SignatureHits(name, fact, cause, tally.count, iso(tally.first), iso(tally.last), file, example)
-            )
-        causes = [CauseHits(name, t.count, iso(t.first), iso(t.last)) for name, t in _by_count(self._causes)]
-        not_checked = [*skipped, *self._matcher.too_slow.values()]
-        return Scan(signatures, causes, self.files, self._bytes, self._untimed, not_checked)
-
-
-def _counts_at_any_level(signature: Entry) -> bool:
-    return bool(signature.get("any_level")) or "cause" not in signature
-
-
-def _by_count(tallies: dict[str, _Tally]) -> list[tuple[str, _Tally]]:
-    return sorted(tallies.items(), key=lambda item: (-item[1].count, item[0]))
+    def _settle(self, spans: dict[Key, _Span], count: _Count) -> None:
+        for key, span in spans.items():
+            ends = [time for place in (span.first, span.last) if (time := self._spotter.time_at(*place)) is not None]
+            count.add(key, _Tally(span.lines, min(ends, default=None), max(ends, default=None), span.example))
+        spans.clear()
