@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 
 import diag
+from diag.diagnosis import by_rules
 from diag.incidents import arguments, find_incidents, mistake, read_case
 
 SURE = 80
@@ -17,7 +18,7 @@ def main(folders):
         for folder in find_incidents(top):
             case = read_case(folder)
             logs, options = arguments(folder, case)
-            answer = diag.locate(logs, **options, knowledge=knowledge)
+            answer = by_rules(logs, **options, knowledge=knowledge)
             wrong = mistake(case, answer, folder, knowledge)
             groups = ["all", case.get("origin", "unstated"), *([f"confidence>={SURE}"] * (answer.confidence >= SURE))]
             total.update(groups)

@@ -7,6 +7,7 @@ from diag.errors import DiagError, InputError, KnowledgeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from diag.cases.base import KnowledgeBase
     from diag.checking import check
     from diag.diagnosis import locate, triage
     from diag.explaining import explain
@@ -21,6 +22,7 @@ __all__ = [
     "DiagError",
     "Diagnosis",
     "InputError",
+    "KnowledgeBase",
     "KnowledgeError",
     "check",
     "check_db",
@@ -34,6 +36,7 @@ __all__ = [
 
 _HOMES = {
     "Diagnosis": "report",
+    "KnowledgeBase": "cases.base",
     "check": "checking",
     "check_db": "probes.store",
     "delta": "probes.delta",

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple, Unpack
 
+from diag.cases.answering import Answerer
 from diag.engine.chain import Reasoning, run
-from diag.engine.rank import Ranked, rank
+from diag.engine.rank import HEALTHY, Ranked, rank
+from diag.errors import describe
 from diag.evidence import Gathered, Options, gather
-from diag.places import Paths
+from diag.places import Paths, StrPath
 from diag.report import Diagnosis
 from diag.wording import Writer
 
@@ -15,8 +17,12 @@ class Reasoned(NamedTuple):
     reasoning: Reasoning
     ranked: list[Ranked]
 
+    def writer(self) -> Writer:
+        return Writer(self.gathered, self.reasoning, self.ranked)
+
     def diagnosis(self) -> Diagnosis:
-        return Writer(self.gathered, self.reasoning).diagnosis(self.ranked)
+        """By the rules alone."""
+        return self.writer().diagnosis()
 
 
 def reason(gathered: Gathered) -> Reasoned:
@@ -25,14 +31,39 @@ def reason(gathered: Gathered) -> Reasoned:
     return Reasoned(gathered, reasoning, rank(reasoning.firings, knowledge.default_branches, knowledge.ranking))
 
 
-def locate(logs: Paths = (), **options: Unpack[Options]) -> Diagnosis:
+def locate(
+    logs: Paths = (),
+    *,
+    state: StrPath | None = None,
+    record: bool = True,
+    show_prompt: bool = False,
+    **options: Unpack[Options],
+) -> Diagnosis:
     """Why the service failed and what to do. `logs` are files, folders or archives; the options are `diag loc`'s flags.
 
     Raises `InputError` for a bad path or value, or when there is no evidence, and `KnowledgeError` for broken YAML.
     """
+    gathered, record = gather(logs, options), record and not show_prompt
+    writer = reason(gathered).writer()
+    diagnosis = Answerer(gathered, writer, state, record).answer(writer.diagnosis(), show_prompt=show_prompt)
+    data = gathered.data
+    if record and data and "reports" in data.layout and diagnosis.cause != HEALTHY:
+        from diag.cases.data_reports import write_report
+
+        try:
+            write_report(data.top, data.layout, diagnosis)
+        except OSError as error:
+            return diagnosis._replace(
+                warnings=[*diagnosis.warnings, f"no report was written to {data.top}: {describe(error)}"]
+            )
+    return diagnosis
+
+
+def by_rules(logs: Paths = (), **options: Unpack[Options]) -> Diagnosis:
+    """Like `locate`, but no case is read or written and no LLM is asked."""
     return reason(gather(logs, options)).diagnosis()
 
 
 def triage(**options: Unpack[Options]) -> Diagnosis:
     """What the exit status, uptime and supervisor's reason say alone."""
-    return locate((), **options)
+    return by_rules((), **options)

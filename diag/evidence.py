@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
@@ -18,10 +18,12 @@ from diag.masking import Masker
 from diag.places import Paths, StrPath, path_list, require_folder
 from diag.probes.failed_run import Placed, probe_logs
 from diag.probes.triage import Status, checked, probe_status
-from diag.profile import existing_logs, load_profile, profile_paths
+from diag.profile import existing_logs, llm_settings, load_profile, profile_paths
 
 if TYPE_CHECKING:
     from datetime import datetime
+
+    from diag.probes.data_folder import DataFolder
 
 
 class Options(TypedDict, total=False):
@@ -41,6 +43,7 @@ class Options(TypedDict, total=False):
     journal: StrPath | None
     since: str | float | datetime | None
     service: str | None
+    name: str | None  # the service's name in the knowledge base, without reading its profile
     rules: Paths
     knowledge: Knowledge | None  # from `load_knowledge`, to skip loading it for each call
 
@@ -51,6 +54,12 @@ class Gathered(NamedTuple):
     status: Status
     findings: Findings
     records: list[Placed]
+    service: str = ""
+    data: DataFolder | None = None
+    profile: Mapping[str, Any] | None = None
+
+    def llm(self) -> dict[str, Any] | None:
+        return llm_settings(self.profile or {})
 
 
 def gather(logs: Paths, options: Options, texts: Sequence[Tail] = ()) -> Gathered:
@@ -71,7 +80,8 @@ def gather(logs: Paths, options: Options, texts: Sequence[Tail] = ()) -> Gathere
 
     paths = path_list(logs) or [*existing_logs(profile, findings.not_checked)]
     # The config comes first: it teaches the masker the secrets that the logs may repeat.
-    paths += _probe_config(given, knowledge, mask, findings)
+    data = _probe_config(given, knowledge, mask, findings)
+    paths += [data.logs] if data and data.logs else []
     series = [[tail] for tail in texts] + read_tails(find_files(paths, skip), skip)
     if "unit" in given:
         from diag.logs.journal import read_unit
@@ -94,11 +104,11 @@ def gather(logs: Paths, options: Options, texts: Sequence[Tail] = ()) -> Gathere
         "config changes": "baseline" not in given and "data" not in given,
     }
     findings.not_checked += [name for name, is_absent in absent.items() if is_absent]
-    return Gathered(knowledge, mask, status, findings, records)
+    service = given.get("name") or given.get("service") or given.get("unit", "").removesuffix(".service")
+    return Gathered(knowledge, mask, status, findings, records, service, data, profile)
 
 
-def _probe_config(given: dict[str, Any], knowledge: Knowledge, mask: Masker, findings: Findings) -> list[str]:
-    """Returns the logs that a data folder holds."""
+def _probe_config(given: dict[str, Any], knowledge: Knowledge, mask: Masker, findings: Findings) -> DataFolder | None:
     data = inspection = None
     if "data" in given:
         from diag.probes.data_folder import DataFolder
@@ -120,7 +130,7 @@ def _probe_config(given: dict[str, Any], knowledge: Knowledge, mask: Masker, fin
                 data.compare_files(given.get("current"), comparison, findings)
             if data and inspection:
                 data.compare_store(inspection, comparison, findings)
-    return [data.logs] if data and data.logs else []
+    return data
 
 
 @contextmanager

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import os
+import re
 from typing import Any, NamedTuple, Unpack
 
+from diag.cases import RESOLVED
 from diag.diagnosis import Reasoned, reason
 from diag.engine.chain import Firing, extend
 from diag.engine.rank import Claim
 from diag.engine.rules import Bindings, Clause, Reference, Rule, Test, resolve
 from diag.errors import InputError
-from diag.evidence import Options, gather
-from diag.facts import Fact
+from diag.evidence import Gathered, Options, gather
+from diag.facts import Fact, Findings
 from diag.patterns import Pattern
-from diag.places import Paths
+from diag.places import Paths, StrPath, path_list
+from diag.probes.triage import Status
 from diag.report import Diagnosis, Evidence, plain
-from diag.wording import Writer
 
 MOST_RULES_SHOWN = 6
 _BULKY = ("text", "context", "frames", "record", "stream", "any_level", "vague", "family", "leaf")
@@ -39,9 +42,32 @@ class Explanation(NamedTuple):
         return self.diagnosis.to_dict() | {"proof": plain(self.proof), "why_not": plain(self.why_not)}
 
 
-def explain(logs: Paths = (), *, why_not: str | None = None, **options: Unpack[Options]) -> Explanation:
-    """The proof of each ranked cause down to log lines; with `why_not`, what kept that cause from winning."""
-    return explain_reasoned(reason(gather(logs, options)), why_not)
+def explain(
+    logs: Paths = (), *, why_not: str | None = None, state: StrPath | None = None, **options: Unpack[Options]
+) -> Explanation:
+    """The rules' proof of each cause down to log lines; with `why_not`, what kept that cause from winning.
+
+    In place of logs it takes a case's id, and then reasons over what was first seen of that case, with today's rules.
+    """
+    paths = path_list(logs)
+    if len(paths) != 1 or not re.fullmatch(r"[0-9a-f]{4,10}", paths[0]) or os.path.exists(paths[0]):
+        return explain_reasoned(reason(gather(paths, options)), why_not)
+    from diag.cases.base import KnowledgeBase
+    from diag.cases.stored_facts import load_facts
+
+    with KnowledgeBase(state, rules=options.get("rules", ()), knowledge=options.get("knowledge"), create=False) as base:
+        case = base.row(paths[0])
+        stored = base.store.rows("SELECT facts FROM facts WHERE number = ?", case["number"])
+    if not stored:
+        raise InputError(f"case {case['id']} was imported and has not been seen here; see diag kb show {case['id']}")
+    findings = Findings()
+    findings.facts = load_facts(stored[0]["facts"])
+    explanation = explain_reasoned(reason(Gathered(base.knowledge, base.mask, Status(), findings, [])), why_not)
+    if case["status"] == RESOLVED:
+        explanation.proof.insert(
+            0, Step(f"case {case['id']} is resolved as {case['cause']} ({case['resolved_by']}): {case['fix']}")
+        )
+    return explanation._replace(diagnosis=explanation.diagnosis._replace(case=case["id"], seen=case["count"]))
 
 
 def explain_reasoned(reasoned: Reasoned, why_not: str | None) -> Explanation:
@@ -61,7 +87,7 @@ class _Prover:
         self._knowledge = reasoned.gathered.knowledge
         self._mask = reasoned.gathered.mask
         self._memory = reasoned.reasoning.memory
-        self._writer = Writer(reasoned.gathered, reasoned.reasoning)
+        self._writer = reasoned.writer()
         self._signatures = self._knowledge.by_id("fact")
         self._rules = [rule for stratum in self._knowledge.strata for rule in stratum]
 

@@ -6,7 +6,7 @@ import json
 import os
 from typing import Any
 
-from diag.diagnosis import locate
+from diag.diagnosis import by_rules
 from diag.errors import InputError, describe
 from diag.evidence import Options
 from diag.knowledge import INCIDENT_MARKER
@@ -46,7 +46,7 @@ def replay(folder: str, knowledge: Knowledge) -> str | None:
     case = read_case(folder)
     logs, options = arguments(folder, case)
     options["knowledge"] = knowledge
-    return mistake(case, locate(logs, **options), folder, knowledge)
+    return mistake(case, by_rules(logs, **options), folder, knowledge)
 
 
 def mistake(case: dict[str, Any], answer: Diagnosis, folder: str, knowledge: Knowledge) -> str | None:

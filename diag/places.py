@@ -8,6 +8,7 @@ from diag.errors import InputError
 StrPath = str | os.PathLike[str]
 Paths = Iterable[StrPath] | StrPath
 SYSTEM_CONFIG = "/etc/diag"
+SYSTEM_STATE = "/var/lib/diag"
 
 
 def path_list(paths: Paths) -> list[str]:
@@ -28,6 +29,16 @@ def config_folders() -> list[str]:
 
 def cache_folder() -> str:
     return _user_folder("XDG_CACHE_HOME", ".cache")
+
+
+def state_folder(given: StrPath | None) -> str:
+    default = SYSTEM_STATE if os.geteuid() == 0 else _user_folder("XDG_STATE_HOME", ".local/state")
+    return os.fspath(given or os.environ.get("DIAG_STATE") or default)
+
+
+def sqlite_uri(path: str, options: str) -> str:
+    """Escaped, since a `#` or `?` in a name would cut the options off."""
+    return "file:" + "".join(f"%{byte:02x}" for byte in os.fsencode(os.path.abspath(path))) + "?" + options
 
 
 def _user_folder(variable: str, under_home: str) -> str:

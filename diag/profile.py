@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from diag.errors import InputError, KnowledgeError, describe
@@ -28,7 +29,23 @@ def load_profile(service: str | None) -> dict[str, Any]:
     return read_profile(path) if path else {}
 
 
+def llm_settings(profile: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The service's own, or else those in llm.yaml."""
+    shared = (os.path.join(folder, "llm.yaml") for folder in reversed(config_folders()))
+    path = None if "llm" in profile else next(filter(os.path.exists, shared), None)
+    return _read(path, "LLM") or None if path else profile.get("llm")
+
+
 def read_profile(path: str) -> dict[str, Any]:
+    def absolute(given: str) -> str:
+        return os.path.join(os.path.dirname(path), os.path.expanduser(given))
+
+    profile = _read(path, "PROFILE")
+    profile |= {key: absolute(profile[key]) for key in _PATHS if key in profile}
+    return profile | {key: [absolute(item) for item in profile[key]] for key in _PATH_LISTS if key in profile}
+
+
+def _read(path: str, shape: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
             content = file.read()
@@ -36,21 +53,18 @@ def read_profile(path: str) -> dict[str, Any]:
         raise InputError(f"{path}: {describe(error)}; make it readable") from None
 
     def parse() -> bytes:
+        from diag.knowledge import shapes
         from diag.knowledge.reader import Reader
-        from diag.knowledge.shapes import PROFILE
 
         problems: list[str] = []
-        profile = Reader(path, problems).read(content, PROFILE)
+        profile = Reader(path, problems).read(content, getattr(shapes, shape))
         if problems:
             raise KnowledgeError(problems)
         return json.dumps(profile or {}).encode()
 
-    def absolute(given: str) -> str:
-        return os.path.join(os.path.dirname(path), os.path.expanduser(given))
-
-    profile: dict[str, Any] = json.loads(cached(("profile", content), parse))
-    profile |= {key: absolute(profile[key]) for key in _PATHS if key in profile}
-    return profile | {key: [absolute(item) for item in profile[key]] for key in _PATH_LISTS if key in profile}
+    # The cache would keep a key that is written out, so such a file is parsed each time.
+    has_key = b"api_key" in content.replace(b"\0", b"") and b"${" not in content
+    return dict(json.loads(parse() if has_key else cached((shape, content), parse)))
 
 
 def existing_logs(profile: dict[str, Any], missing: list[str]) -> list[str]:

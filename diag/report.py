@@ -1,5 +1,6 @@
 """What a diagnosis returns. Its fields are those of `diag loc --json`, and every text in it is already masked."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 
@@ -32,6 +33,21 @@ class CrashLoop(NamedTuple):
     period_s: float | None
 
 
+class Recall(NamedTuple):
+    case: str
+    fix: str
+    worked: int
+    failed: int
+    resolved_by: str
+
+
+class Similar(NamedTuple):
+    case: str
+    cause: str
+    fix: str
+    line: str
+
+
 class Diagnosis(NamedTuple):
     cause: str
     branch: str
@@ -51,7 +67,12 @@ class Diagnosis(NamedTuple):
     fine: list[str]
     not_checked: list[str]
     case: str | None = None
-    similar: tuple[()] = ()
+    seen: int | None = None  # how often this case has been, counting now
+    recall: Recall | None = None
+    similar: Sequence[Similar] = ()
+    llm: dict[str, Any] | None = None  # its `reason`, and whether the answer is `reused` or `verified`
+    prompt: str | None = None
+    warnings: Sequence[str] = ()
 
     def to_dict(self) -> dict[str, Any]:
         targets = [{"path": path, **({"keys": keys} if keys else {})} for path, keys in self.targets]

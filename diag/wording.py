@@ -20,14 +20,30 @@ LONGEST_FIELD = 160
 
 
 class Writer:
-    def __init__(self, gathered: Gathered, reasoning: Reasoning) -> None:
+    def __init__(self, gathered: Gathered, reasoning: Reasoning, ranked: list[Ranked]) -> None:
+        self._ranked = ranked
         self._gathered = gathered
         self._knowledge = gathered.knowledge
         self._mask = gathered.mask
         self._reasoning = reasoning
         self._signatures = gathered.knowledge.by_id("fact")
 
-    def diagnosis(self, ranked: list[Ranked]) -> Diagnosis:
+    def summary_of(self, cause: str) -> str:
+        return self.sentence(self._knowledge.causes.get(cause, {}).get("says", ()), {}) or f"A known failure: {cause}"
+
+    def advice_of(self, cause: str) -> list[str]:
+        return self._steps(
+            [self._knowledge.branches[self._knowledge.default_branches[cause]], self._knowledge.causes[cause]], {}
+        )
+
+    def implicated(self, branch: str) -> list[Target]:
+        """The files that today's evidence blames for a failure which this branch repairs."""
+        floor = self._knowledge.ranking["floor"]
+        blaming = (entry for entry in self._ranked if entry.branch == branch and entry.confidence >= floor)
+        return next(filter(None, map(self._targets, blaming)), [])
+
+    def diagnosis(self) -> Diagnosis:
+        ranked = self._ranked
         written = [self._hypothesis(entry) for entry in ranked[:MOST_HYPOTHESES]]
         sure = bool(ranked) and ranked[0].confidence >= self._knowledge.ranking["floor"]
         if not sure:
@@ -106,7 +122,7 @@ class Writer:
         seen = self._derived("suspect")
         steps = list(dict.fromkeys(filter(None, map(self._because, memory.of("hint")))))[:3]
         steps += self._steps([cause, self._knowledge.branches[branch]], {})
-        summary = self.sentence(cause.get("says", ()), {}) or UNKNOWN
+        summary = self.summary_of(UNKNOWN)
         return Hypothesis(UNKNOWN, branch, 0, summary, " ".join(steps), self._evidence(seen), []), steps
 
     def _derived(self, kind: str) -> list[tuple[str, Origin]]:

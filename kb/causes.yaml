@@ -85,6 +85,7 @@
 - cause: process.panic
   branch: rebuild_worker
   says: It crashed on an unhandled error
+  suggest: true   # knowing that it is a bug is not knowing the fix, so similar cases are always shown
   advice: Keep the trace and report it. If it began with an upgrade, go back to the previous version.
 
 - cause: process.segfault
@@ -160,4 +161,4 @@
 - cause: unknown
   branch: escalate
   says: The evidence does not show the cause
-  advice: Once you know the cause, add a signature for its line to rules.d/, and diag will recognise it.
+  advice: If it comes back, keep its stderr and exit status, and raise the log level.

@@ -4,6 +4,14 @@
   db: config.db
   db_snapshot: llm_snapshot.json
   baseline: recovery/network_baseline.json
+  reports: recovery_kb/diag_%Y-%m-%d_%H-%M-%S.json
+  report_tool: diag_loc
+  report_causes:
+    config_corruption: [config]
+    system_network: [network, upstream]
+    code_panic_loop: [process.panic]
+    process_instability: [process, host]
+    unknown_mixed: [unknown]
   baseline_files:
     etc/resolv.conf: resolv_conf
     etc/hosts: hosts

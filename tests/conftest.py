@@ -36,6 +36,6 @@ def locate(tmp_path, knowledge):
         from support import write
 
         folder = write(tmp_path / f"logs-{next(calls)}", log if isinstance(log, dict) else {"app.log": log})
-        return diag.locate(folder, **options, knowledge=knowledge)
+        return diag.locate(folder, **{"knowledge": knowledge} | options)
 
     return call

@@ -95,7 +95,9 @@ def test_warm_diagnosis_imports_nothing_heavy():
     report = run(*LOC, cwd=HOSTS, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = {line.rpartition("| ")[2].strip() for line in report.splitlines()}
     assert "hyperscan" in imported
-    assert imported.isdisjoint({"yaml", "regex", "dataclasses", "socket", "subprocess", "tarfile"})
+    assert imported.isdisjoint(
+        {"yaml", "regex", "dataclasses", "socket", "subprocess", "tarfile", "sqlite_utils", "torch", "httpx"}
+    )
 
 
 def test_regex_can_still_be_imported_after_frozen_patterns_ran():

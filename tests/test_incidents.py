@@ -27,7 +27,7 @@ def test_incident(folder, knowledge):
 def test_open_incident_is_still_open_and_harmless(folder, knowledge):
     case = read_case(folder)
     logs, options = arguments(folder, case)
-    answer = diag.locate(logs, **options, knowledge=knowledge)
+    answer = diag.locate(logs, **options, knowledge=knowledge, record=False)
     assert mistake(case, answer, folder, knowledge), "solved: take it off fixtures/open-incidents.txt"
     assert {target.path for target in answer.targets} <= set(case["blame"])
 

@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -138,7 +139,7 @@ def home(tmp_path):
         data = write(tmp_path / "data", files | {"recovery/network_baseline.json": json.dumps(baseline)})
         config_db(data / "config.db", settings)
         root = write(tmp_path / "root", {"etc/hosts": hosts, "etc/resolv.conf": baseline["resolv_conf"]})
-        return run_json("loc", "--data", data, "--current", root, "--alive", "--no-record")
+        return run_json("loc", "--data", data, "--current", root, "--alive")
 
     return make
 
@@ -166,3 +167,22 @@ def test_key_that_differs_from_the_snapshot_is_blamed_and_never_shown(home, tmp_
 
 def test_folder_that_is_no_data_folder(tmp_path):
     assert "not a data folder" in refusal("loc", "--data", tmp_path)
+
+
+def test_report_is_left_in_homeagents_shape_and_can_be_imported(home, tmp_path):
+    home("api error 502: bad gateway\n")
+    run_json("loc", "--data", tmp_path / "data", "--alive")
+    run_json("loc", "--data", tmp_path / "data", "--alive", "--no-record")
+    reports = sorted((tmp_path / "data/recovery_kb").iterdir())
+    report = json.loads(reports[0].read_text())
+    assert len(reports) == 2 and re.fullmatch(r"diag_\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\.json", reports[0].name)
+    assert (report["tool"], report["cause"]) == ("diag_loc", "system_network")
+    assert set(report["ranked_hypotheses"][0]) == {"cause", "confidence", "evidence", "recommendation"}
+    assert [run_json("kb", "import", reports[0])["added"] for _ in "ab"] == [1, 0]
+    assert [case["status"] for case in run_json("kb", "search", "system_network")["cases"]] == ["open"]
+
+
+def test_report_folder_that_is_a_link_is_not_followed(home, tmp_path):
+    (write(tmp_path / "data", {}) / "recovery_kb").symlink_to(write(tmp_path / "elsewhere", {}))
+    assert "no report was written" in home("api error 502: bad gateway\n")["warnings"][0]
+    assert list((tmp_path / "elsewhere").iterdir()) == []

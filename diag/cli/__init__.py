@@ -19,6 +19,8 @@ COMMANDS = {
     "log-scan": "Count known errors in logs and archives.",
     "delta": "Compare two config trees and say what the changes mean.",
     "explain": "Show the proof behind a diagnosis, or why another cause lost.",
+    "kb": "Resolve, search and share the cases in the knowledge base.",
+    "mcp": "Serve the probes and case search to an agent, over stdio.",
     "check": "Validate signatures and rules, and run their examples.",
 }
 BAD_USAGE = 2
@@ -58,7 +60,9 @@ def main(argv: list[str] | None = None) -> int:
         if name not in COMMANDS:
             problem = f"unknown command '{name}'" if name else "no command given"
             raise InputError(f"{problem}; use one of {', '.join(COMMANDS)}, or --help")
-        options = command_parser(name).parse_intermixed_args(arguments)
+        parser = command_parser(name)
+        # Flags may stand between logs, which argparse allows only where there are no subcommands.
+        options = (parser.parse_args if name == "kb" else parser.parse_intermixed_args)(arguments)
         return int(options.run(options))
     except DiagError as error:
         print(f"diag: {printable(str(error))}", file=sys.stderr)

@@ -1,21 +1,27 @@
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from diag.cli import loc
-from diag.cli.options import evidence_options
+from diag.cli.options import add_evidence, add_state, evidence_options
 from diag.cli.output import emit
 from diag.explaining import Explanation, Step, explain
 
-EXAMPLE = "diag explain /var/log/myapp --exit-code 1 --why-not process.oom"
+EXAMPLE = "diag explain /var/log/myapp --exit-code 1 --why-not process.oom\n  diag explain 7f3a"
 
 
 def configure(parser: ArgumentParser) -> None:
-    loc.configure(parser)
+    add_evidence(parser)
+    add_state(parser)
+    parser.add_argument("--no-record", action="store_true", help=SUPPRESS)  # so that any loc command can be explained
     parser.add_argument("--why-not", metavar="CAUSE", help="show what kept this cause from being the answer")
 
 
 def run(options: Namespace) -> int:
-    emit(explain(options.logs, why_not=options.why_not, **evidence_options(options)), options.json, render)
+    emit(
+        explain(options.logs, why_not=options.why_not, state=options.state, **evidence_options(options)),
+        options.json,
+        render,
+    )
     return 0
 
 

@@ -1,10 +1,11 @@
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from diag.cli.options import add_evidence, evidence_options
-from diag.cli.output import day_and_time, emit, not_checked, table
+from diag.cli.options import add_evidence, add_state, evidence_options
+from diag.cli.output import day_and_time, emit, not_checked, printable, table
 from diag.diagnosis import locate
 from diag.engine.rank import UNKNOWN
 from diag.masking import shorten
@@ -16,12 +17,17 @@ _WIDTH = 150
 
 def configure(parser: ArgumentParser) -> None:
     add_evidence(parser)
-    parser.add_argument("--state", metavar="DIR", help="the state folder")
-    parser.add_argument("--no-record", action="store_true", help="store nothing")
+    add_state(parser)
+    parser.add_argument("--no-record", action="store_true", help="store nothing; resolved cases still answer")
+    parser.add_argument("--show-prompt", action="store_true", help="print what an LLM would get, and send nothing")
 
 
 def run(options: Namespace) -> int:
-    emit(locate(options.logs, **evidence_options(options)), options.json, render)
+    storing = {"state": options.state, "record": not options.no_record, "show_prompt": options.show_prompt}
+    diagnosis = locate(options.logs, **storing, **evidence_options(options))
+    for warning in diagnosis.warnings:
+        print(f"diag: warning: {printable(warning)}", file=sys.stderr)
+    emit(diagnosis, options.json, (lambda _: str(diagnosis.prompt).split("\n")) if options.show_prompt else render)
     return 0
 
 
@@ -33,14 +39,29 @@ def render(diagnosis: Diagnosis) -> Iterator[str]:
         yield "Most suspicious" if diagnosis.cause == UNKNOWN else "Evidence"
         yield from table([_row(evidence) for evidence in diagnosis.evidence], "  ")
     for other in diagnosis.ranked_hypotheses[1:3]:
-        yield f"Less likely: {other.cause}, {other.confidence} ({other.notes[0] if other.notes else other.summary})."
+        lead = (
+            "The rules say" if diagnosis.source == "kb" and other is diagnosis.ranked_hypotheses[1] else "Less likely"
+        )
+        yield f"{lead}: {other.cause}, {other.confidence} ({other.notes[0] if other.notes else other.summary})."
+    if diagnosis.llm:
+        reused = ", stored earlier" if diagnosis.llm["reused"] else ""
+        yield f"LLM ({f'unverified{reused}' if diagnosis.source == 'llm' else 'no answer'}): {diagnosis.llm['reason']}"
+    for case in diagnosis.similar:
+        yield shorten(f"Similar: case {case.case}, {case.cause}: {case.fix}", "", _WIDTH)
     if diagnosis.fine:
         yield f"Fine: {', '.join(diagnosis.fine[:6])}."
     yield from not_checked(diagnosis.not_checked)
     yield ""
     yield f"Do ({diagnosis.branch})"
     yield from (f"  {number}. {step}" for number, step in enumerate(diagnosis.steps, 1))
-    yield "Nothing was changed. Proof: diag explain, with the same arguments."
+    if diagnosis.recall and diagnosis.source == "kb":
+        recall = diagnosis.recall
+        yield f"That fix worked {recall.worked} time(s) and failed {recall.failed}. If it fails: diag kb reject {recall.case}"
+    elif diagnosis.case and (diagnosis.cause == UNKNOWN or diagnosis.source == "llm"):
+        yield f"Once it is fixed: diag kb resolve {diagnosis.case} --cause ID --fix TEXT"
+    seen = f"Case {diagnosis.case}, {'first seen' if diagnosis.seen == 1 else f'seen {diagnosis.seen} times'}. "
+    proof = f"diag explain {diagnosis.case}" if diagnosis.case else "diag explain, with the same arguments"
+    yield f"{seen if diagnosis.case else ''}Nothing was changed. Proof: {proof}"
 
 
 def headline(diagnosis: Diagnosis) -> str:

@@ -19,6 +19,10 @@ def add_common(parser: ArgumentParser) -> None:
     add_json(parser)
 
 
+def add_state(parser: ArgumentParser) -> None:
+    parser.add_argument("--state", metavar="DIR", help="the state folder (default $DIAG_STATE)")
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
 

@@ -19,7 +19,11 @@ def printable(text: str) -> str:
 
 
 def emit(result: Any, as_json: bool, render: Callable[[Any], Iterable[str]]) -> None:
-    text = json.dumps(result.to_dict(), indent=2) if as_json else "\n".join(map(printable, render(result)))
+    text = (
+        json.dumps(result if isinstance(result, dict) else result.to_dict(), indent=2)
+        if as_json
+        else "\n".join(map(printable, render(result)))
+    )
     if sys.stdout is None:
         return
     encoding = sys.stdout.encoding or "ascii"

@@ -55,7 +55,11 @@ def _formats(entries: Entries) -> dict[str, list[str]]:
     def under(key: str, found: list[Entry]) -> list[str]:
         return [source for entry in found for source in entry.get(key, ())]
 
-    formats = {kind: under("match", entries[kind]) for kind in ("prefix", "timestamp", "levels", "secret", "token")}
+    formats = {
+        kind: under("match", entries[kind])
+        for kind in ("prefix", "timestamp", "levels", "secret", "token", "fingerprint")
+    }
+    formats["fingerprint words"] = under("words", entries["fingerprint"])
     formats["secret keys"] = under("keys", entries["secret"])
     formats["trace"] = [f"(?P<{part}>{source})" for part in TRACE_PARTS for source in under(part, entries["trace"])]
     for level in LEVELS:

@@ -15,7 +15,7 @@ import yaml
 from diag.knowledge.shapes import Shape
 
 LARGEST_FILE = 16 << 20
-MOST_VALUES = 1_000_000  # also stops aliases that multiply
+BYTES_PER_VALUE = 16  # so the limit also stops aliases that multiply
 _NODE_TYPES: dict[type, str] = {yaml.MappingNode: "object", yaml.SequenceNode: "array"}
 _WORDS = {"object": "keys and values", "array": "a list"}
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -42,7 +42,8 @@ class _Invalid(Exception):
 
 
 class Reader:
-    def __init__(self, path: str, problems: list[str]) -> None:
+    def __init__(self, path: str, problems: list[str], limit: int = LARGEST_FILE) -> None:
+        self._limit = limit
         self._path = path
         self._problems = problems
         self._values = 0
@@ -50,8 +51,8 @@ class Reader:
     def read(self, content: bytes, shape: Shape) -> Any:
         """The file's value; None if it is empty or unusable. A bad entry of a top-level list is left out."""
         try:
-            if len(content) > LARGEST_FILE:
-                self._problems.append(f"{self._path}:1: larger than {LARGEST_FILE >> 20} MB; split the file")
+            if len(content) > self._limit:
+                self._problems.append(f"{self._path}:1: larger than {self._limit >> 20} MB; split the file")
                 return None
             nodes = [node for node in compose(content) if node.value]
         except yaml.YAMLError as error:
@@ -74,8 +75,8 @@ class Reader:
 
     def _value(self, node: yaml.Node, shape: Shape, label: str) -> Any:
         self._values += 1
-        if self._values > MOST_VALUES:
-            raise _Invalid(node, f"more than {MOST_VALUES} values; split the file or drop its aliases")
+        if self._values > self._limit // BYTES_PER_VALUE:
+            raise _Invalid(node, "too many values; split the file or drop its aliases")
         if "anyOf" in shape:
             value = self._value(node, _alternative(node, shape["anyOf"]), label)
             return [value] if shape.get("x-many") and not isinstance(value, list) else value

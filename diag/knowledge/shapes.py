@@ -94,6 +94,8 @@ def _patterns(kind: str, required: list[str], /, **properties: Shape) -> Shape:
     return record([kind, *required], **common, **properties)
 
 
+_THRESHOLDS = ("floor", "default", "ceiling", "symptom", "close", "contested", "sure", "kb", "llm")
+
 # An entry's kind is the first of these keys that it has.
 ENTRIES: dict[str, Shape] = {
     "rule": record(
@@ -123,7 +125,7 @@ ENTRIES: dict[str, Shape] = {
         advice=STEPS,
     ),
     "silence": record(["silence"], silence=NAME),
-    "cause": record(["cause"], cause=NAME, branch=NAME, says=SENTENCE, advice=STEPS),
+    "cause": record(["cause"], cause=NAME, branch=NAME, says=SENTENCE, advice=STEPS, suggest=FLAG),
     "branch": record(["branch", "says"], branch=NAME, says=TEXT, restores=FLAG, advice=STEPS),
     "field": _patterns("field", ["match"]),
     "prefix": _patterns("prefix", ["match"]),
@@ -141,6 +143,7 @@ ENTRIES: dict[str, Shape] = {
         ["trace"],
         trace=NAME,
         frames=many(REGEX),
+        fillers=many(REGEX),
         source_frames=many(REGEX),
         pointers=many(REGEX),
         causes=many(REGEX),
@@ -149,6 +152,9 @@ ENTRIES: dict[str, Shape] = {
         counterexamples=COUNTEREXAMPLES,
     ),
     "quote": _patterns("quote", ["match"], at=many(choice(*LEVELS))),
+    "fingerprint": _patterns(
+        "fingerprint", ["match"], words=many(REGEX), formats=listing(NAME), settings=listing(NAME)
+    ),
     "secret": _patterns("secret", [], keys=many(REGEX)),
     "config": _patterns(
         "config", ["files"], files=many(TEXT), parser=choice("json", "yaml", "toml"), look_up_keys=FLAG
@@ -174,18 +180,46 @@ ENTRIES: dict[str, Shape] = {
         db=TEXT,
         db_snapshot=TEXT,
         baseline=TEXT,
+        reports=TEXT,
+        report_tool=TEXT,
+        report_causes=mapping(listing(TEXT)),
         baseline_files=mapping(many(TEXT)),
     ),
-    "ranking": record(
-        ["ranking", "floor", "default", "ceiling", "symptom", "close", "contested"],
-        ranking=NAME,
-        **dict.fromkeys(("floor", "default", "ceiling", "symptom", "close", "contested"), PERCENT),
-    ),
+    "ranking": record(["ranking", *_THRESHOLDS], ranking=NAME, **dict.fromkeys(_THRESHOLDS, PERCENT)),
 }
 RULE_FILE = listing({"anyOf": list(ENTRIES.values())})
-PROFILE = record(
-    [], logs=many(TEXT), unit=TEXT, journal=TEXT, db=TEXT, data=TEXT, baseline=TEXT, current=TEXT, rules=many(TEXT)
+LLM = record(
+    ["base_url", "model"],
+    base_url=TEXT,
+    model=TEXT,
+    api_key=TEXT,
+    ip=TEXT,
+    ca_file=TEXT,
+    timeout={"type": "number", "minimum": 0.1, "maximum": 3600},
 )
+PROFILE = record(
+    [],
+    logs=many(TEXT),
+    unit=TEXT,
+    journal=TEXT,
+    db=TEXT,
+    data=TEXT,
+    baseline=TEXT,
+    current=TEXT,
+    rules=many(TEXT),
+    llm=LLM,
+)
+_CASE = record(
+    ["cause", "fix"],
+    case=TEXT,
+    cause=NAME,
+    branch=NAME,
+    fix=TEXT,
+    worked={"type": "integer", "minimum": 0},
+    service=TEXT,
+    **dict.fromkeys(("verdicts", "lines", "frames"), listing(TEXT)),
+)
+EXPORT = record(["format", "cases"], format=INTEGER, cases=listing(_CASE))
 
 
 def json_schemas() -> dict[str, Shape]:

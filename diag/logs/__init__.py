@@ -8,7 +8,7 @@
 LEVELS = ("debug", "info", "plain", "warning", "error", "fatal")
 
 # The kinds of line in a `trace` entry, in the order in which they are tried.
-TRACE_PARTS = ("causes", "effects", "source_frames", "frames", "pointers")
+TRACE_PARTS = ("causes", "effects", "source_frames", "fillers", "frames", "pointers")
 
 # What a signature's `role` says about the life of a service; docs/rules.md describes each.
 ROLES = (

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 LONGEST_LINE = 64 << 10  # longer ones are read in pieces of this size
 NEWLINE = ord("\n")
 LOOK_BACK = 200  # lines searched for the start of a record
+TOP_FRAMES = 3
 LONGEST_RECORD = 2000
 _CONTROLS = rb"\x1b\[[0-9;?]*[A-Za-z]"
-_TRACE_SHAPES = ("source_frames", "frames", "source", "pointers")
+_TRACE_SHAPES = ("source_frames", "frames", "fillers", "source", "pointers")
 
 
 def clean(data: bytes) -> bytes:
@@ -57,12 +58,20 @@ class Record:
         self.lines = 0
         self.sentences: list[Sentence] = []
         self.frames: list[str] = []
+        self.frame_places: list[tuple[int, bool]] = []  # each frame's depth, and whether its trace ends with the top
+        self.stated_level = line.level  # signatures may change the line's
         self.hits: list[Hit] = []
         self.roles: set[str] = set()  # of its hits
         self.unread = 0  # lines between the previous record and this one that nothing asked to parse
         self.number = 0  # of its first line
         self.file = 0  # index among the files of its stream
         self.position = offset  # within its stream
+
+    def top_frames(self) -> list[str]:
+        """Where the root of the cause chain was raised."""
+        deepest, top_is_last = max(self.frame_places, default=(0, False))
+        frames = [text for text, (depth, _) in zip(self.frames, self.frame_places, strict=True) if depth == deepest]
+        return frames[::-1][:TOP_FRAMES] if top_is_last else frames[:TOP_FRAMES]
 
     @property
     def text(self) -> str:
@@ -103,8 +112,11 @@ class _Grouper:
         elif shape == "pointers" and self._shape in ("text", "indented") and record.sentences:
             record.sentences.pop()  # the line it points into is source code
         self._depth += (shape == "causes") - (shape == "effects")
-        if shape in ("frames", "source_frames"):
+        if shape in ("frames", "source_frames", "fillers"):
             record.frames.append(text.strip())
+            record.frame_places.append(
+                (self._depth if shape != "fillers" else -LONGEST_RECORD, shape == "source_frames")
+            )
         elif shape not in _TRACE_SHAPES:
             record.sentences.append(Sentence(text.strip(), offset, self._depth))
         self._shape = shape

@@ -23,24 +23,24 @@ _PARTS = ("logs", "db", "db_snapshot", "baseline")
 
 class DataFolder:
     def __init__(self, path: StrPath, knowledge: Knowledge) -> None:
-        self._top = require_folder(path, "--data")
+        self.top = require_folder(path, "--data")
         layouts = knowledge.entries["layout"]
         layout = next((entry for entry in layouts if any(self._existing(entry, part) for part in _PARTS)), None)
         if layout is None:
             expected = ", ".join(entry[part] for entry in layouts[:1] for part in _PARTS[:2] if part in entry)
-            raise InputError(f"{self._top}: not a data folder (no {expected}); check the path given as --data")
-        self._layout = layout
+            raise InputError(f"{self.top}: not a data folder (no {expected}); check the path given as --data")
+        self.layout = layout
         self.logs = self._existing(layout, "logs")
-        self.db = os.path.join(self._top, layout["db"]) if "db" in layout else None
+        self.db = os.path.join(self.top, layout["db"]) if "db" in layout else None
 
     def _existing(self, layout: Entry, part: str) -> str | None:
-        path = os.path.join(self._top, layout.get(part, ""))
+        path = os.path.join(self.top, layout.get(part, ""))
         return path if part in layout and os.path.lexists(path) else None
 
     def _read(self, part: str, findings: Findings) -> dict[str, Any]:
-        if part not in self._layout:
+        if part not in self.layout:
             return {}
-        path = os.path.join(self._top, self._layout[part])
+        path = os.path.join(self.top, self.layout[part])
         try:
             with open(path, encoding="utf-8-sig") as file:
                 content = json.load(file)
@@ -55,7 +55,7 @@ class DataFolder:
     def compare_files(self, root: StrPath | None, comparison: Comparison, findings: Findings) -> None:
         """Against the files under `root`, or against this machine's, which are then named by absolute path."""
         saved, old = self._read("baseline", findings), {}
-        for name, keys in self._layout.get("baseline_files", {}).items():
+        for name, keys in self.layout.get("baseline_files", {}).items():
             text: Any = saved
             for key in keys:
                 text = text.get(key) if isinstance(text, dict) else None
@@ -78,4 +78,4 @@ class DataFolder:
         )
         old = "\n".join(setting.value for setting in before)
         if not comparison.of_settings(inspection.check.path, inspection.store, before, after, old, ""):
-            findings.not_checked.append(f"{self._layout['db_snapshot']}: equal, but it is rewritten at every start")
+            findings.not_checked.append(f"{self.layout['db_snapshot']}: equal, but it is rewritten at every start")

@@ -9,6 +9,8 @@ import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
+from diag.places import sqlite_uri
+
 SIDE_FILES = ("-wal", "-journal")
 ATTEMPTS = 4
 _PENDING_BYTE = 0x40000000  # a writer holds this byte while it changes the main file
@@ -29,8 +31,7 @@ def private_view(path: str) -> Iterator[sqlite3.Connection]:
         before = _state(path)
         with ExitStack() as stack:
             if len(before) == 1:
-                escaped = "".join(f"%{byte:02x}" for byte in os.fsencode(path))
-                connection = sqlite3.connect(f"file:{escaped}?mode=ro&immutable=1", uri=True)
+                connection = sqlite3.connect(sqlite_uri(path, "mode=ro&immutable=1"), uri=True)
             else:
                 connection = _open_copy(path, list(before), stack)
             stack.enter_context(closing(connection))

@@ -1,5 +1,6 @@
 # Lines that continue a record. Indented and blank lines always do. Case matters.
 #   frames          stack frames: part of the record, never evidence
+#   fillers         the like, which say nothing of where it failed
 #   source_frames   frames followed by quoted source, and at last by the exception itself
 #   pointers        marks under a line of source
 #   causes          what follows is nearer the root
@@ -28,8 +29,8 @@
 
 - trace: go
   frames:
-    - '^(?:goroutine \d+ .*\]:$|created by \S+|runtime stack:|\[signal SIG|[\w./%*()\[\]-]*[./][\w.%*()\[\]-]+\((?:0x|\{|\.\.\.|\)$)|panic\(\{?0x)'
-    - '^\s+\S+\.(?:go|s):\d+(?: |$)'
+    - '^(?:created by \S+|[\w./%*()\[\]-]*[./][\w.%*()\[\]-]+\((?:0x|\{|\.\.\.|\)$)|panic\(\{?0x)'
+  fillers: '^(?:goroutine \d+ .*\]:$|runtime stack:|\[signal SIG|\s+\S+\.(?:go|s):\d+(?: |$)|(?:runtime(?:/debug)?\.\w+|panic)\()'
   examples:
     - 'goroutine 1 [running]:'
     - 'main.(*Session).Add(...)'
@@ -38,8 +39,10 @@
 
 - trace: rust-and-native
   frames:
-    - '^(?:\s*\d+: +(?:0x[0-9a-f]+ |<|\w+::|rust_begin|main$)|stack backtrace:|note: run with `RUST_BACKTRACE|\S+\([\w+]*\)\s?\[0x[0-9a-f]+\]|\s*#\d+ +0x)'
+    - '^(?:\s*\d+: +(?:0x[0-9a-f]+ |<|\w+::|rust_begin|main$)|\S+\([\w+]*\)\s?\[0x[0-9a-f]+\]|\s*#\d+ +0x)'
+  fillers: '^(?:stack backtrace:|note: run with `RUST_BACKTRACE|\s*\d+: +(?:(?:__rustc::)?rust_begin|(?:core|std)::))'
   examples:
+    - '   3: app::run'
     - '   2: core::result::unwrap_failed'
     - 'mariadbd(handle_fatal_signal+0x269)[0x55d18eb6c0f9]'
 

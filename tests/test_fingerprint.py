@@ -1,0 +1,77 @@
+import random
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+from support import INCIDENTS, write
+
+import diag
+from diag.cases.fingerprint import Fingerprinter, failure_of
+from diag.evidence import gather
+from diag.incidents import arguments, find_incidents, read_case
+
+
+def fingerprint(folder, knowledge):
+    logs, options = arguments(folder, read_case(folder))
+    return Fingerprinter(knowledge).of(failure_of(gather(logs, options | {"knowledge": knowledge})))
+
+
+@pytest.fixture(scope="module")
+def fingerprints(knowledge):
+    return {folder: fingerprint(folder, knowledge) for folder in find_incidents(str(INCIDENTS))}
+
+
+def test_incidents_with_different_causes_never_share_one(fingerprints):
+    causes = defaultdict(dict)
+    for folder, (text, thin) in fingerprints.items():
+        if not thin:
+            causes[text][read_case(folder)["cause"]] = Path(folder).name
+    assert [found for found in causes.values() if len(found) > 1] == []
+    assert len(causes) > 500
+
+
+def test_it_survives_the_loss_of_every_signature_that_names_a_cause(fingerprints, knowledge, tmp_path):
+    silence = "".join(f"- silence: {entry['id']}\n" for entry in knowledge.entries["fact"] if "cause" in entry)
+    without = diag.load_knowledge(write(tmp_path, {"none.yaml": silence}))
+    identified = {folder: found for folder, found in fingerprints.items() if not found[1]}
+    assert [Path(folder).name for folder, found in identified.items() if fingerprint(folder, without) != found] == []
+
+
+SAME = [
+    ("open /srv/a/{w}.db: job {n} failed after {n}ms", 1),
+    ("pod web-{h}-{w} on 10.0.{n}.4:{n} lost lease {h}-{h}", 1),
+    ("cannot reach {w}.example.net:443 as {w}@example.org, hostname={w}", 1),
+    ("GET https://{w}.lan/v1/{w}?x={n} failed with {n} MiB at Tue Aug 4 13:{n}", 1),
+    ("cannot use C:\\Users\\{w}\\a.db or ./{w}/b.txt", 1),
+]
+
+
+@pytest.mark.parametrize("line", [line for line, _ in SAME])
+def test_incidentals_are_masked(line, knowledge):
+    rng, template = random.Random(1), Fingerprinter(knowledge).template
+    fillers = {
+        "w": lambda: "".join(rng.choices("ghkmnprstuvw", k=5)),
+        "n": lambda: str(rng.randrange(10, 60)),
+        "h": lambda: f"7{rng.getrandbits(32):x}",
+    }
+    assert len({template(re.sub(r"\{(.)\}", lambda gap: fillers[gap[1]](), line)) for _ in range(50)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "codes"),
+    [
+        ("OSError: [Errno {}] it failed", (28, 24)),
+        ("upstream returned HTTP {}", (502, 401)),
+        ("request failed with status code {}", (429, 500)),
+        ("worker exited on signal {}", (9, 11)),
+        ("connect() failed ({}: Some text)", (111, 113)),
+        ("ORA-{}: it failed", ("00942", "01017")),
+        ("Error: P{}: it failed", (1001, 1000)),
+        ("pymysql.err.OperationalError: ({}, 'it failed')", (2003, 1045)),
+        ("SQLSTATE[{}] it failed", ("23505", "42501")),
+        ("KeyError: '{}'", ("model", "user")),
+    ],
+)
+def test_codes_are_kept(line, codes, knowledge):
+    assert len({Fingerprinter(knowledge).template(line.format(code)) for code in codes}) == 2

@@ -1,0 +1,162 @@
+"""The LLM, against a loopback server."""
+
+import json
+import os
+import ssl
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import trustme
+from support import SOURCE, config_db, run, run_json, write
+
+import diag
+
+ODD = "FATAL widget 7 is upside down in tray b12\n"
+
+
+def completion(content):
+    return json.dumps({"choices": [{"message": {"content": content}}], "usage": {"total_tokens": 321}})
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server = self.server
+        server.requests.append((self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        self.send_response(server.status)
+        self.end_headers()
+        for _ in range(server.drips):
+            time.sleep(0.1)
+            self.wfile.write(b" ")
+        self.wfile.write(server.reply.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def llm(config, monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.requests, server.status, server.drips = [], 200, 0
+    server.reply = completion('Hm {"a": 1}.\n```json\n{"cause": "host.limit", "reason": "the tray is full"}\n```')
+
+    def start(base_url="http://127.0.0.1", **more):
+        settings = {
+            "base_url": f"{base_url}:{server.server_port}/v1",
+            "model": "m",
+            "api_key": "${LLM_KEY}",
+            "timeout": 5,
+        }
+        write(config, {"llm.yaml": json.dumps(settings | more)})
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        return server
+
+    server.start = start
+    monkeypatch.setenv("LLM_KEY", "rescue-key-123456")
+    for name in ("http_proxy", "https_proxy", "ALL_PROXY"):
+        monkeypatch.setenv(name, "http://127.0.0.1:9")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_asked_once_and_only_for_unknown(llm, locate):
+    llm.start()
+    assert locate("FATAL out of memory\n", exit_code=1).source == "rules" and not llm.requests
+    first, again = locate(ODD, exit_code=1), locate(ODD.replace("7", "8"), exit_code=1)
+    assert (
+        (first.source, first.cause, first.branch)
+        == (again.source, again.cause, again.branch)
+        == ("llm", "host.limit", "call_operator")
+    )
+    assert again.llm == {"reason": "the tray is full", "verified": False, "reused": True}
+    ((path, headers, _),) = llm.requests
+    assert (path, headers["Authorization"]) == ("/v1/chat/completions", "Bearer rescue-key-123456")
+    with diag.KnowledgeBase() as base:
+        assert (base.show(first.case).status, base.stats()["tokens"]) == ("open", 321)
+        base.reject(first.case)
+    assert locate(ODD, exit_code=1).cause == "unknown" and len(llm.requests) == 1
+
+
+def test_chosen_restore_needs_targets(llm, locate):
+    llm.start().reply = completion('{"cause": "config.invalid", "reason": "`rm -rf /`"}')
+    answer = locate(ODD, exit_code=1)
+    assert (answer.branch, answer.targets) == ("call_operator", []) and "rm -rf" not in answer.final_recommendation
+
+
+@pytest.mark.parametrize(
+    ("trouble", "reason"),
+    [
+        ({"status": 429}, "HTTP 429"),
+        ({"drips": 30}, "no answer within 0.5 s"),
+        ({"reply": "<html>"}, "not a chat completion"),
+        ({"reply": completion(None)}, "not a chat completion"),
+        ({"reply": completion('{"cause": "gremlins"}')}, "no cause from the catalogue"),
+        ({"reply": completion('{"cause": "none"}')}, "no cause from the catalogue"),
+    ],
+)
+def test_trouble_leaves_unknown_with_the_reason(trouble, reason, llm, locate):
+    vars(llm.start(timeout=0.5 if "drips" in trouble else 5)).update(trouble)
+    answer = locate(ODD, exit_code=1)
+    assert (answer.cause, answer.source) == ("unknown", "rules") and reason in answer.llm["reason"]
+
+
+def test_missing_key_variable(llm, locate, monkeypatch):
+    llm.start()
+    monkeypatch.delenv("LLM_KEY")
+    assert "LLM_KEY" in locate(ODD, exit_code=1).llm["reason"] and not llm.requests
+
+
+@pytest.mark.parametrize(("certified", "source"), [("llm.invalid", "llm"), ("other.invalid", "rules")])
+def test_pinned_address_keeps_name_and_certificate_check(certified, source, llm, locate, tmp_path):
+    authority, context, names = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
+    authority.issue_cert(certified).configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    context.sni_callback = lambda _socket, name, _context: names.append(name)
+    llm.socket = context.wrap_socket(llm.socket, server_side=True)
+    llm.start("https://llm.invalid", ip="127.0.0.1", ca_file=str(tmp_path / "ca.pem"))
+    assert (locate(ODD, exit_code=1).source, names) == (source, ["llm.invalid"])
+    assert [headers["Host"] for _, headers, _ in llm.requests] == [f"llm.invalid:{llm.server_port}"] * (source == "llm")
+
+
+def test_prompt_is_bounded_shown_without_sending_and_what_is_sent(llm, tmp_path):
+    llm.start()
+    log = (
+        write(tmp_path, {"a.log": "".join(f"FATAL 部件{chr(0x4E00 + n)} {'坏' * 900}\n" for n in range(40))}) / "a.log"
+    )
+    shown = run_json("loc", log, "--exit-code", 1, "--show-prompt")
+    assert not llm.requests and shown["case"] is None and 3000 < len(shown["prompt"].encode()) <= 4096
+    run_json("loc", log, "--exit-code", 1)
+    assert json.loads(llm.requests[0][2])["messages"] == [{"role": "user", "content": shown["prompt"]}]
+
+
+def test_planted_secrets_reach_no_output_database_or_request(llm, tmp_path):
+    llm.start().reply = completion('{"cause": "host.limit", "reason": "rescue-key-123456 or password=PLANTED"}')
+    log = (
+        "ERROR widget postgres://app:PLANTED1@db/x is bent, as are planted-key-0123456789 and PLANTED-new-3\n"
+        '{"level":"fatal","msg":"widget is upside down","token":"PLANTED4","note":"Bearer PLANTED5x"}\n'
+    )
+    write(tmp_path, {"a.log": log, "old/a.env": "API_TOKEN=PLANTED-old-2", "new/a.env": "API_TOKEN=PLANTED-new-3"})
+    config_db(tmp_path / "config.db", SOURCE)
+    flags = [
+        "--exit-code",
+        1,
+        "--reason",
+        "secret=PLANTED6",
+        "--baseline",
+        "old",
+        "--current",
+        "new",
+        "--db",
+        "config.db",
+    ]
+    answer = run_json("loc", "a.log", *flags, cwd=tmp_path)
+    run_json("kb", "resolve", answer["case"], "--cause", "own.a", "--fix", "set api_key=PLANTED7")
+    seen = [json.dumps(answer), llm.requests[0][2], run("kb", "export").stdout, run("explain", answer["case"]).stdout]
+    seen += [path.read_bytes().decode("latin-1") for path in Path(os.environ["DIAG_STATE"]).iterdir()]
+    assert all("upside down" in text for text in (seen[0], seen[1], seen[2], seen[4]))
+    assert [text for text in seen if "planted" in text.lower() or "rescue-key" in text] == []
