@@ -64,7 +64,7 @@ def test_semantic_suggestions_with_the_real_model(base, locate, monkeypatch):
         pytest.importorskip("sentence_transformers")
     firsts = resolve_every_first(base)
     case = base.resolve(
-        locate("FATAL the vehicle has no petrol left\n", exit_code=1).case, cause="own.fuel", fix="refuel"
+        locate("ERROR the vehicle has no petrol left\n", exit_code=1).case, cause="own.fuel", fix="refuel"
     )
     reworded = "FATAL car ran dry, needs gasoline\n"
     assert locate(reworded, exit_code=1).similar == []
@@ -117,13 +117,29 @@ def test_thin_evidence_never_recalls(log, base, locate):
     assert locate(log, signal="KILL").source == "rules"
 
 
+def test_recovered_service_is_not_given_the_fix(base):
+    base.resolve(incident(INCIDENTS / "unseen-3/seaweedfs-master-gone").case, cause="upstream.down", fix="start it")
+    recovered = incident(INCIDENTS / "unseen-3/seaweedfs-master-back-again")
+    assert (recovered.cause, recovered.source) == ("none", "rules")
+
+
+def test_a_wrong_all_clear_can_be_corrected(base):
+    folder = INCIDENTS / "unseen-3/seaweedfs-master-back-again"
+    base.resolve(incident(folder).case, cause="own.flapping", fix="pin it")
+    assert incident(folder).cause == "own.flapping"
+
+
 def test_recalled_restore_needs_todays_targets(base, locate):
     base.resolve(locate(ODD, exit_code=3).case, cause="config.invalid", fix="put it back")
     assert locate(AGAIN, exit_code=3)[:4] == ("config.invalid", "call_operator", 95, "kb")
     broken = INCIDENTS / "daemons/nginx-missing-semicolon"
     base.resolve(incident(broken).case, cause="config.invalid", fix="put it back")
     answer = incident(broken)
-    assert (answer.source, answer.branch, answer.targets) == ("kb", "restore_config", [("etc/nginx/nginx.conf", None)])
+    assert (answer.source, answer.branch, answer.targets) == (
+        "kb",
+        "restore_config",
+        [("etc/nginx/nginx.conf", ["keepalive_timeout"])],
+    )
 
 
 @pytest.mark.parametrize(

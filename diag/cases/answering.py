@@ -38,7 +38,9 @@ class Answerer:
             self._store = CaseStore(self._state, self._fingerprinter, create=self._record)
             case = self._store.find(self._fingerprint)
         try:
-            if case and case["status"] == RESOLVED and not self._thin:
+            # A service that got over a fault still has its lines, and no longer needs its fix.
+            recovered = diagnosis.cause == HEALTHY and not (case and case["looked_healthy"])
+            if case and case["status"] == RESOLVED and not self._thin and not recovered:
                 diagnosis = self._recalled(diagnosis, case)
             unsure = diagnosis.confidence < self._knowledge.ranking["sure"]
             if diagnosis.source == "rules" and (unsure or self._knowledge.causes[diagnosis.cause].get("suggest")):
@@ -142,7 +144,8 @@ class Answerer:
                 )
             changes = {"count": case["count"] + 1, "first_seen": case["first_seen"] or now, "last_seen": now}
             changes |= {"recalled": case["recalled"] + 1} if diagnosis.source == "kb" else {}
-            changes |= conclusion if case["status"] not in (RESOLVED, REJECTED) else {}
+            if case["status"] not in (RESOLVED, REJECTED):
+                changes |= conclusion | {"looked_healthy": diagnosis.cause == HEALTHY}
             changes |= {"llm": json.dumps(reply)} if reply and reply["cause"] else {}  # a failed call is tried again
             store.update(case, **changes)
             store.tally(UNKNOWN if diagnosis.cause == UNKNOWN else diagnosis.source, reply["tokens"] if reply else 0)

@@ -5,7 +5,7 @@ Lines are chosen by their stated level, their shape and their position. Nothing 
 
 import re
 from collections import Counter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from zlib import crc32
 
 from diag.engine.rules import mentions
@@ -13,6 +13,7 @@ from diag.evidence import Gathered
 from diag.knowledge.model import Knowledge
 from diag.logs.lines import LineParser
 from diag.logs.records import Record
+from diag.logs.runs import after_earlier_stop
 from diag.patterns import Match
 from diag.probes.triage import exit_fields
 
@@ -23,6 +24,7 @@ MOST_LINES = 24
 LONGEST_LINE = 600
 FEWEST_WORDS = 3
 _LAST_WORDS = 3
+_Item = TypeVar("_Item")
 
 
 class Failure(NamedTuple):
@@ -84,22 +86,32 @@ def last_words(gathered: Gathered) -> list[str]:
     return [gathered.mask.excerpt(record.sentences[0].text) for record in records[-_LAST_WORDS:]]
 
 
-def _ends(items: list, count: int) -> list:  # type: ignore[type-arg]
+def _ends(items: list[_Item], count: int) -> list[_Item]:
     return items if len(items) <= 2 * count else items[:count] + items[-count:]
 
 
 class _Chooser:
     def __init__(self, gathered: Gathered) -> None:
         self._placed = [one for one in gathered.records if one.number >= 0]
-        self._alive = gathered.status.alive
+        self._status = gathered.status
         self._words = gathered.knowledge.formats["fingerprint words"]
 
     def records(self) -> list[Record]:
-        """From the log whose failure came last."""
-        streams = {one.number: one.stream for one in self._placed}
-        found = [chosen for stream in streams.values() if (chosen := self._of_stream(_recent(stream.records)))]
+        """From the log with the gravest failure, or the latest of equals."""
+        logs = [self._recent(stream.records) for stream in {one.number: one.stream for one in self._placed}.values()]
         order = {one.record: index for index, one in enumerate(self._placed)}
-        return max(found, key=lambda chosen: (any(r.frames for r in chosen), order[chosen[-1]]), default=[])
+
+        def weight(chosen: list[Record]) -> tuple[bool, bool, int]:
+            return any(r.frames for r in chosen), any(r.stated_level != "warning" for r in chosen), order[chosen[-1]]
+
+        best = max(filter(None, map(self._of_stream, logs)), key=weight, default=[])
+        # A few bare lines in a file of their own are stderr, whose last word counts however it is put.
+        terse = [log[-1] for log in logs if 0 < len(log) <= _LAST_WORDS and not any(r.line.head for r in log)]
+        return best + [record for record in terse if best and not self._status.alive and record not in best]
+
+    def _recent(self, records: list[Record]) -> list[Record]:
+        recent = [record for record in records[-RECENT:] if record.among_last]
+        return after_earlier_stop(recent, self._status, self._fails)
 
     def _fails(self, record: Record) -> bool:
         level = record.stated_level
@@ -115,7 +127,7 @@ class _Chooser:
             handled = {record for record in failing if record.stated_level == "warning"}
         else:
             handled = set()
-        if self._alive:
+        if self._status.alive:
             # Its errors repeat in no fixed order, so all the recent kinds count.
             return [record for record in records if record in failing - handled]
         # Work repeats itself, while start-up and shutdown say each thing once. So work is where a failure's lines end.
@@ -132,13 +144,13 @@ class _Chooser:
                 traced = any(other.frames for other in chosen)
                 if (chosen and (seen[openings[record]] > 1 or gap > 3 or traced)) or (not chosen and work > 2):
                     break
-        return chosen[::-1]
+        return (_retried(records[: records.index(chosen[-1])], handled) if chosen else []) + chosen[::-1]
 
 
-def _recent(records: list[Record]) -> list[Record]:
-    """The last ones that follow each other. Which earlier ones were read depends on the signatures."""
-    recent = records[-RECENT:]
-    return recent[max((index for index, record in enumerate(recent) if record.unread), default=0) :]
+def _retried(records: list[Record], handled: set[Record]) -> list[Record]:
+    """The warning that was repeated right before giving up, which is often the only line that says why."""
+    last = records[-2:]
+    return last[1:] if len(last) == 2 and handled.issuperset(last) and _opening(last[0]) == _opening(last[1]) else []
 
 
 def _opening(record: Record) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ MIGRATIONS = [
             cause TEXT NOT NULL, branch TEXT NOT NULL, summary TEXT NOT NULL DEFAULT '',
             status TEXT NOT NULL DEFAULT 'open', resolved_by TEXT, fix TEXT NOT NULL DEFAULT '',
             worked INTEGER NOT NULL DEFAULT 0, failed INTEGER NOT NULL DEFAULT 0, recalled INTEGER NOT NULL DEFAULT 0,
-            llm TEXT)""",
+            looked_healthy INTEGER NOT NULL DEFAULT 0, llm TEXT)""",
         "CREATE INDEX cases_by_fingerprint ON cases (fingerprint)",
         "CREATE INDEX settled_cases ON cases (recipe) WHERE status != 'open'",
         "CREATE TABLE facts (number INTEGER PRIMARY KEY REFERENCES cases ON DELETE CASCADE, facts TEXT NOT NULL)",

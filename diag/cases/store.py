@@ -15,6 +15,7 @@ from diag.places import StrPath, sqlite_uri, state_folder
 
 FILE_NAME = "cases.db"
 PATIENCE_SECONDS = 4.0
+_SIDE_FILE_BYTES = 1 << 16
 Row = dict[str, Any]
 
 
@@ -29,8 +30,8 @@ class CaseStore:
         if create and not exists:
             os.makedirs(self.folder, 0o700, exist_ok=True)
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
-        # A WAL database in a read-only folder opens only as immutable, which is right when there is no WAL to miss.
-        frozen = exists and not os.access(self.folder, os.W_OK) and not os.path.exists(self.path + "-wal")
+        # Where its side files cannot be made, a WAL database opens only as immutable: right if there is no WAL to miss.
+        frozen = exists and _takes_no_files(self.folder) and not os.path.exists(self.path + "-wal")
         name = sqlite_uri(self.path, "immutable=1" if frozen else "mode=rw") if create or exists else ":memory:"
         self.connection = sqlite3.connect(name, PATIENCE_SECONDS, uri=True, isolation_level=None)
         try:
@@ -122,6 +123,13 @@ class CaseStore:
             "INSERT INTO answers VALUES (?, 1, ?) ON CONFLICT (source) DO UPDATE SET count = count + 1, tokens = tokens + ?",
             (source, tokens, tokens),
         )
+
+
+def _takes_no_files(folder: str) -> bool:
+    disk = os.statvfs(folder)
+    free = (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize
+    full = (disk.f_blocks > 0 and free < _SIDE_FILE_BYTES) or (disk.f_files > 0 and disk.f_favail < 2)
+    return full or not os.access(folder, os.W_OK)
 
 
 def failure_in(case: Row) -> Failure:

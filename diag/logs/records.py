@@ -62,6 +62,7 @@ class Record:
         self.stated_level = line.level  # signatures may change the line's
         self.hits: list[Hit] = []
         self.roles: set[str] = set()  # of its hits
+        self.among_last = False  # so it is read whatever the signatures are
         self.unread = 0  # lines between the previous record and this one that nothing asked to parse
         self.number = 0  # of its first line
         self.file = 0  # index among the files of its stream

@@ -1,5 +1,6 @@
 """Keeps only the run that failed. Logs hold earlier runs and fixed faults, and sometimes the start of the next run."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ def failed_run(streams: list[Stream], status: Status, since: float | None) -> Ru
         restarts.append(_restarts(records))
         records = _between_exits(records, status)
         records, start = _from_last_start(records, status)
-        kept.append(_after_earlier_stop(records, status))
+        kept.append(after_earlier_stop(records, status, _names_a_cause))
         starts += [start] if start is not None else []
 
     times = [record.line.time for records in kept for record in records if record.line.time is not None]
@@ -177,7 +178,11 @@ def _warns_while_starting(record: Record, start: float | None) -> bool:
     return record.line.level == "warning" and start is not None and time is not None and 0 <= start - time < 1
 
 
-def _after_earlier_stop(records: list[Record], status: Status) -> list[Record]:
+def _names_a_cause(record: Record) -> bool:
+    return is_trouble(record) and any("cause" in hit.signature for hit in record.hits)
+
+
+def after_earlier_stop(records: list[Record], status: Status, troubled: Callable[[Record], bool]) -> list[Record]:
     """A run that fails early prints no banner. It shows as trouble that comes some time after a stop."""
     later: list[Record] = []
     for index in reversed(range(len(records))):
@@ -190,7 +195,7 @@ def _after_earlier_stop(records: list[Record], status: Status) -> list[Record]:
                 for other in later
             ):
                 return records[index + 1 :]
-        elif is_trouble(record) and any("cause" in hit.signature for hit in record.hits):
+        elif troubled(record):
             later.append(record)
     return records
 

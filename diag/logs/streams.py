@@ -32,7 +32,7 @@ class StreamReader:
     def read(self, tails: list[Tail]) -> Stream:
         records: list[Record] = []
         base = unread = 0
-        for number, (tail, starts) in enumerate(zip(tails, self._wanted(tails), strict=True)):
+        for number, (tail, (starts, last_lines)) in enumerate(zip(tails, self._wanted(tails), strict=True)):
             done, line = 0, tail.first_line
             for record in self._records.read(tail.data, starts):
                 gap = tail.data.count(b"\n", done, record.offset)
@@ -40,6 +40,7 @@ class StreamReader:
                 line = record.number + tail.data.count(b"\n", record.offset, done)
                 if record.sentences or record.frames:
                     record.file, record.position, record.unread, unread = number, base + record.offset, unread, 0
+                    record.among_last = record.end > last_lines
                     self.matcher.annotate(record)
                     records.append(record)
             unread += tail.data.count(b"\n", done)
@@ -47,8 +48,9 @@ class StreamReader:
         _mark_echoes(records)
         return Stream(tails, records)
 
-    def _wanted(self, tails: list[Tail]) -> list[list[int]]:
-        wanted: list[list[int]] = []
+    def _wanted(self, tails: list[Tail]) -> list[tuple[list[int], int]]:
+        """For each file, where the lines to parse start, and where the log's last lines do."""
+        wanted: list[tuple[list[int], int]] = []
         taken: dict[str, int] = {}
         last_lines = LAST_LINES
         for tail in reversed(tails):
@@ -73,7 +75,7 @@ class StreamReader:
                     # The first since things last went well tells when the trouble began.
                     if role is None and (onset := next((end for end in ends if end > last_good), None)):
                         starts.add(line_start(data, onset))
-            wanted.append(sorted(starts))
+            wanted.append((sorted(starts), start))
         return wanted[::-1]
 
 
