@@ -43,7 +43,7 @@ class Options(TypedDict, total=False):
     journal: StrPath | None
     since: str | float | datetime | None
     service: str | None
-    name: str | None  # the service's name in the knowledge base, without reading its profile
+    name: str | None  # like `service`, but of its profile only `llm` is used
     rules: Paths
     knowledge: Knowledge | None  # from `load_knowledge`, to skip loading it for each call
 
@@ -57,9 +57,10 @@ class Gathered(NamedTuple):
     service: str = ""
     data: DataFolder | None = None
     profile: Mapping[str, Any] | None = None
+    named: str | None = None
 
     def llm(self) -> dict[str, Any] | None:
-        return llm_settings(self.profile or {})
+        return llm_settings(self.profile or load_profile(self.named))
 
 
 def gather(logs: Paths, options: Options, texts: Sequence[Tail] = ()) -> Gathered:
@@ -105,7 +106,7 @@ def gather(logs: Paths, options: Options, texts: Sequence[Tail] = ()) -> Gathere
     }
     findings.not_checked += [name for name, is_absent in absent.items() if is_absent]
     service = given.get("name") or given.get("service") or given.get("unit", "").removesuffix(".service")
-    return Gathered(knowledge, mask, status, findings, records, service, data, profile)
+    return Gathered(knowledge, mask, status, findings, records, service, data, profile, given.get("name"))
 
 
 def _probe_config(given: dict[str, Any], knowledge: Knowledge, mask: Masker, findings: Findings) -> DataFolder | None:

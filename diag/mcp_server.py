@@ -92,7 +92,7 @@ class Tools:
     def diag_log_scan(
         self, log_dir: str | None = None, since_minutes: float | None = None, max_lines: int = 50
     ) -> Result:
-        """Counts known errors in a folder of logs and archives. All lines are read; max_lines limits the examples returned."""
+        """Counts known errors in a folder of logs and archives. All lines are read; max_lines limits the examples."""
         knowledge = self._knowledge()
         path = self._logs(log_dir or knowledge.entries["layout"][0]["logs"])
         since = time.time() - since_minutes * 60 if since_minutes else None
@@ -116,7 +116,7 @@ class Tools:
         delta: Result | None = None,
         persist: bool = True,
     ) -> Result:
-        """The root cause, recovery branch and files to blame. Pass the other tools' results, or just their `arguments`."""
+        """The root cause, recovery branch and files to blame. Pass the other tools' results, or their `arguments`."""
         given = {
             key: value
             for result in (triage, db, log_scan, delta)

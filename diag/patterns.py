@@ -19,6 +19,7 @@ else:
     Match = Any
 
 TIMEOUT_SECONDS = 0.5
+ANYTHING = "^"  # stands in for a pattern that an entry leaves out
 _ENGINE = "regex._regex"
 
 

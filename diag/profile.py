@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,8 +12,9 @@ from diag.errors import InputError, KnowledgeError, describe
 from diag.knowledge.cache import cached
 from diag.places import config_folders
 
-_PATHS = ("journal", "db", "data", "baseline", "current")
+_PATHS = ("journal", "db", "data", "baseline", "current", "ca_file")
 _PATH_LISTS = ("logs", "rules")
+_WRITTEN_KEY = rb"""api_key(?!["']?: *["']?\$\{\w+\}["']?\s*(?:[,}\n]|$))"""
 
 
 def profile_paths(service: str) -> list[str]:
@@ -33,16 +35,20 @@ def llm_settings(profile: Mapping[str, Any]) -> dict[str, Any] | None:
     """The service's own, or else those in llm.yaml."""
     shared = (os.path.join(folder, "llm.yaml") for folder in reversed(config_folders()))
     path = None if "llm" in profile else next(filter(os.path.exists, shared), None)
-    return _read(path, "LLM") or None if path else profile.get("llm")
+    return _placed(_read(path, "LLM"), path) or None if path else profile.get("llm")
 
 
 def read_profile(path: str) -> dict[str, Any]:
+    return _placed(_read(path, "PROFILE"), path)
+
+
+def _placed(settings: dict[str, Any], path: str) -> dict[str, Any]:
     def absolute(given: str) -> str:
         return os.path.join(os.path.dirname(path), os.path.expanduser(given))
 
-    profile = _read(path, "PROFILE")
-    profile |= {key: absolute(profile[key]) for key in _PATHS if key in profile}
-    return profile | {key: [absolute(item) for item in profile[key]] for key in _PATH_LISTS if key in profile}
+    settings |= {key: absolute(settings[key]) for key in _PATHS if key in settings}
+    settings |= {"llm": _placed(settings["llm"], path)} if settings.get("llm") else {}
+    return settings | {key: [absolute(item) for item in settings[key]] for key in _PATH_LISTS if key in settings}
 
 
 def _read(path: str, shape: str) -> dict[str, Any]:
@@ -63,7 +69,7 @@ def _read(path: str, shape: str) -> dict[str, Any]:
         return json.dumps(profile or {}).encode()
 
     # The cache would keep a key that is written out, so such a file is parsed each time.
-    has_key = b"api_key" in content.replace(b"\0", b"") and b"${" not in content
+    has_key = b"api_key" in (text := content.replace(b"\0", b"")) and re.search(_WRITTEN_KEY, text)
     return dict(json.loads(parse() if has_key else cached((shape, content), parse)))
 
 

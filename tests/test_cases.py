@@ -87,6 +87,7 @@ def test_life_of_a_case(tmp_path, state):
     for words in (["UPSIDE", "tray"], ["部件"], ["转过来"], ["own.widget"]):
         assert case in [found["id"] for found in run_json("kb", "search", *words)["cases"]]
     assert run_json("kb", "search", 'no-such "10.0.0.5:5432"')["cases"] == []
+    assert [found["service"] for found in run_json("kb", "search", "tray", "--service", "other")["cases"]] == ["other"]
     assert run_json("kb", "show", case)["count"] == 3
     assert run_json("kb", "stats")["answers"] == {"kb": 1, "rules": 0, "llm": 0, "unknown": 4}
     assert run_json("kb", "reject", case)["failed"] == 1

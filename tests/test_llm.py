@@ -112,13 +112,13 @@ def test_missing_key_variable(llm, locate, monkeypatch):
 
 
 @pytest.mark.parametrize(("certified", "source"), [("llm.invalid", "llm"), ("other.invalid", "rules")])
-def test_pinned_address_keeps_name_and_certificate_check(certified, source, llm, locate, tmp_path):
+def test_pinned_address_keeps_name_and_certificate_check(certified, source, llm, locate, config):
     authority, context, names = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
     authority.issue_cert(certified).configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    write(config, {"ca.pem": authority.cert_pem.bytes().decode()})
     context.sni_callback = lambda _socket, name, _context: names.append(name)
     llm.socket = context.wrap_socket(llm.socket, server_side=True)
-    llm.start("https://llm.invalid", ip="127.0.0.1", ca_file=str(tmp_path / "ca.pem"))
+    llm.start("https://llm.invalid", ip="127.0.0.1", ca_file="ca.pem")
     assert (locate(ODD, exit_code=1).source, names) == (source, ["llm.invalid"])
     assert [headers["Host"] for _, headers, _ in llm.requests] == [f"llm.invalid:{llm.server_port}"] * (source == "llm")
 
@@ -160,3 +160,20 @@ def test_planted_secrets_reach_no_output_database_or_request(llm, tmp_path):
     seen += [path.read_bytes().decode("latin-1") for path in Path(os.environ["DIAG_STATE"]).iterdir()]
     assert all("upside down" in text for text in (seen[0], seen[1], seen[2], seen[4]))
     assert [text for text in seen if "planted" in text.lower() or "rescue-key" in text] == []
+
+
+@pytest.mark.parametrize("named_by", ["service", "name"])
+def test_a_services_own_endpoint_wins(named_by, llm, locate, config):
+    llm.start()
+    own = json.loads((config / "llm.yaml").read_text()) | {"model": "own"}
+    write(config, {"services.d/app.yaml": json.dumps({"llm": own})})
+    assert locate(ODD, exit_code=1, **{named_by: "app"}).source == "llm"
+    assert "own" in str(llm.requests[0][2]).partition("messages")[0]
+
+
+def test_a_written_out_key_stays_out_of_the_cache(locate, config, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    profile = "# better: ${KEY}\nllm: {base_url: 'http://127.0.0.1:9', model: m, api_key: plain-key-123}"
+    write(config, {"services.d/app.yaml": profile})
+    assert locate("FATAL No space left on device\n", exit_code=1, service="app").cause == "host.disk_full"
+    assert not [path for path in tmp_path.rglob("cache/**/*") if path.is_file() and b"plain-key" in path.read_bytes()]

@@ -111,7 +111,7 @@ class KnowledgeBase:
         rows = self._db.table("cases").rows_where(where, wanted, order_by="last_seen DESC", limit=limit)
         return [case_of(row) for row in rows]
 
-    def search(self, text: str, *, limit: int = 20) -> list[Case]:
+    def search(self, text: str, *, service: str | None = None, limit: int = 20) -> list[Case]:
         """Cases whose lines, summary, cause, service or fix hold every word of `text`, in any script."""
         words = text.replace("\0", " ").split()
         if not words:
@@ -121,9 +121,9 @@ class KnowledgeBase:
         where = ["cases_fts MATCH ?"] * bool(phrases) + ["instr(lower(words), ?)"] * len(short)
         sql = (
             f"SELECT cases.* FROM cases_fts JOIN cases ON number = cases_fts.rowid WHERE {' AND '.join(where)} "
-            "ORDER BY status != 'resolved', last_seen DESC LIMIT ?"
+            "AND service = coalesce(?, service) ORDER BY status != 'resolved', last_seen DESC LIMIT ?"
         )
-        return [case_of(row) for row in self._db.query(sql, [*filter(None, [phrases]), *short, limit])]
+        return [case_of(row) for row in self._db.query(sql, [*filter(None, [phrases]), *short, service, limit])]
 
     def branch_for(self, cause: str, branch: str | None) -> str:
         """Refuses a cause or branch that cannot be."""

@@ -1,6 +1,6 @@
-"""What identifies a failure: its own lines and top frames with the incidentals masked, the service, and the probes' verdicts.
+"""What identifies a failure: its lines and top frames with incidentals masked, the service, and the probes' verdicts.
 
-Lines are chosen by their stated level, their shape and their position. Nothing that a signature or rule concluded is used.
+Lines are chosen by their stated level, their shape and their position. No cause that a signature or rule names is used.
 """
 
 import re
@@ -40,14 +40,18 @@ class Fingerprinter:
     def __init__(self, knowledge: Knowledge) -> None:
         self._masks = knowledge.formats["fingerprint"]
         self._parser = LineParser(knowledge)
+        self._templates: dict[str, str] = {}
         kinds = ("fingerprint", "prefix", "timestamp")
         patterns = [source for kind in kinds for entry in knowledge.entries[kind] for source in entry["match"]]
         # Fingerprints that were made by another recipe are computed again before they are compared.
         self.recipe = f"{VERSION}.{crc32(repr(patterns).encode()):08x}"
 
     def template(self, line: str) -> str:
-        masked = self._masks.sub(_masked, self._parser.parse(line).text)
-        return re.sub(r"#(?:[\s:./,+-]*#)+", PLACEHOLDER, " ".join(masked.split()))
+        text = self._parser.parse(line).text
+        if text not in self._templates:
+            masked = " ".join(self._masks.sub(_masked, text).split())
+            self._templates[text] = re.sub(r"#(?:[\s:./,+-]*#)+", PLACEHOLDER, masked)
+        return self._templates[text]
 
     def templates(self, lines: list[str]) -> list[str]:
         return [text for text in dict.fromkeys(map(self.template, lines)) if _words(text)]
@@ -67,6 +71,8 @@ def _masked(match: Match) -> str:
 
 
 def _words(text: str) -> list[str]:
+    if text.isascii():
+        return re.findall(r"[A-Za-z]{2,}", text)  # the pattern below takes milliseconds to compile
     # Chinese and Japanese have no spaces, so two characters count as a word.
     return re.findall(r"[\u3040-\u9fff]{2}|[^\W\d_\u3040-\u9fff]{2,}", text)
 

@@ -15,7 +15,8 @@ def _index(name: str, when: str) -> list[str]:
         f"CREATE VIRTUAL TABLE {name} USING fts5(words, tokenize = 'trigram')",
         f"CREATE TRIGGER {name}_insert AFTER INSERT ON cases BEGIN {add} END",
         f"CREATE TRIGGER {name}_delete AFTER DELETE ON cases BEGIN {drop} END",
-        f"CREATE TRIGGER {name}_update AFTER UPDATE OF {', '.join(_INDEXED)} ON cases WHEN {changed} BEGIN {drop} {add} END",
+        f"""CREATE TRIGGER {name}_update AFTER UPDATE OF {", ".join(_INDEXED)} ON cases WHEN {changed}
+            BEGIN {drop} {add} END""",
     ]
 
 
@@ -37,7 +38,8 @@ MIGRATIONS = [
         "CREATE INDEX settled_cases ON cases (recipe) WHERE status != 'open'",
         "CREATE TABLE facts (number INTEGER PRIMARY KEY REFERENCES cases ON DELETE CASCADE, facts TEXT NOT NULL)",
         """CREATE TABLE vectors (
-            number INTEGER PRIMARY KEY REFERENCES cases ON DELETE CASCADE, model TEXT NOT NULL, vector BLOB NOT NULL)""",
+            number INTEGER PRIMARY KEY REFERENCES cases ON DELETE CASCADE,
+            model TEXT NOT NULL, vector BLOB NOT NULL)""",
         # They outlive their case, so that an import cannot bring back a fix that failed here.
         "CREATE TABLE rejections (id TEXT NOT NULL, fingerprint TEXT NOT NULL, fix TEXT NOT NULL, time REAL NOT NULL)",
         "CREATE TABLE answers (source TEXT PRIMARY KEY, count INTEGER NOT NULL, tokens INTEGER NOT NULL)",

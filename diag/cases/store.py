@@ -84,7 +84,7 @@ class CaseStore:
         return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor]
 
     def find(self, fingerprint: str) -> Row | None:
-        """A resolved or rejected case comes first. Inside `writing`, outdated fingerprints are also brought up to date."""
+        """A resolved or rejected case comes first. Inside `writing`, outdated fingerprints are also renewed."""
         recipe = self.fingerprinter.recipe
         found = self.rows("SELECT * FROM cases WHERE fingerprint = ?", fingerprint)
         outdated = "SELECT * FROM cases WHERE status != 'open' AND recipe {} ?"
@@ -120,7 +120,8 @@ class CaseStore:
 
     def tally(self, source: str, tokens: int) -> None:
         self.connection.execute(
-            "INSERT INTO answers VALUES (?, 1, ?) ON CONFLICT (source) DO UPDATE SET count = count + 1, tokens = tokens + ?",
+            "INSERT INTO answers VALUES (?, 1, ?) "
+            "ON CONFLICT (source) DO UPDATE SET count = count + 1, tokens = tokens + ?",
             (source, tokens, tokens),
         )
 

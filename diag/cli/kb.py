@@ -64,7 +64,7 @@ def _list(base: KnowledgeBase, options: Namespace) -> None:
 
 
 def _search(base: KnowledgeBase, options: Namespace) -> None:
-    _emit_cases(base.search(" ".join(options.words)), options)
+    _emit_cases(base.search(" ".join(options.words), service=options.service), options)
 
 
 def _emit_cases(cases: list[Case], options: Namespace) -> None:

@@ -56,7 +56,8 @@ def render(diagnosis: Diagnosis) -> Iterator[str]:
     yield from (f"  {number}. {step}" for number, step in enumerate(diagnosis.steps, 1))
     if diagnosis.recall and diagnosis.source == "kb":
         recall = diagnosis.recall
-        yield f"That fix worked {recall.worked} time(s) and failed {recall.failed}. If it fails: diag kb reject {recall.case}"
+        record = f"That fix worked {recall.worked} time(s) and failed {recall.failed}."
+        yield f"{record} If it fails: diag kb reject {recall.case}"
     elif diagnosis.case and (diagnosis.cause == UNKNOWN or diagnosis.source == "llm"):
         yield f"Once it is fixed: diag kb resolve {diagnosis.case} --cause ID --fix TEXT"
     seen = f"Case {diagnosis.case}, {'first seen' if diagnosis.seen == 1 else f'seen {diagnosis.seen} times'}. "

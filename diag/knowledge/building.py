@@ -15,7 +15,7 @@ from diag.knowledge.model import Entries, Entry, signature_groups
 from diag.knowledge.prefilter import Unsupported, compile_patterns
 from diag.knowledge.validation import validate
 from diag.logs import LEVELS, TRACE_PARTS
-from diag.patterns import Pattern
+from diag.patterns import ANYTHING, Pattern
 
 _USED_ALONE = ("fact", "rule", "setting", "store")
 
@@ -36,7 +36,7 @@ def build(entries: Entries) -> bytes:
     with ThreadPoolExecutor() as pool:
         compiling = pool.map(_compile, groups)  # Hyperscan leaves the GIL to the patterns below
         sources = {str(s) for kind in _USED_ALONE for entry in entries[kind] for s in patterns_of(kind, entry)}
-        patterns = {source: Pattern(source, "").freeze() for source in sources}
+        patterns = {source: Pattern(source, "").freeze() for source in {*sources, ANYTHING}}
         formats = {name: _join(name, sources) for name, sources in _formats(entries).items()}
         prefilters = list(compiling)
     lean = {

@@ -12,7 +12,7 @@ from diag.facts import Findings, Origin
 from diag.knowledge import load_knowledge
 from diag.knowledge.model import Entry, Knowledge
 from diag.masking import Masker
-from diag.patterns import captured
+from diag.patterns import ANYTHING, captured
 from diag.places import Paths, StrPath, require_folder
 from diag.probes.settings import Setting, Unparsable, format_of, read_settings, settings_by_line
 from diag.probes.trees import LARGEST_PARSED, Node, Tree, read_tree, same_content
@@ -191,10 +191,10 @@ class Comparison:
         for entry in self._knowledge.entries["setting"]:
             if fields["format"] not in entry.get("format", [fields["format"]]):
                 continue
-            key = self._knowledge.pattern(entry.get("key", "^"), entry["place"]).search(fields["key"])
+            key = self._knowledge.pattern(entry.get("key", ANYTHING), entry["place"]).search(fields["key"])
             if key is None:
                 continue
-            shape = self._knowledge.pattern(entry.get("value", "^"), entry["place"])
+            shape = self._knowledge.pattern(entry.get("value", ANYTHING), entry["place"])
             value = shape.search(fields["new"] or "")
             if value or shape.search(fields["old"] or ""):
                 found = fields | captured(key) | (captured(value) if value else {})
