@@ -313,3 +313,9 @@ def test_sixteen_writers_killed_at_random_lose_nothing_acknowledged(state, knowl
         counts = dict(db.execute("SELECT id, count FROM cases"))
     assert len(acknowledged) == len(set(acknowledged)) > 50
     assert [(case, seen) for case, seen in acknowledged if counts.get(case, 0) < seen] == []
+
+
+def test_import_refuses_a_case_without_a_fix(base, locate, tmp_path):
+    base.resolve(locate(ODD, exit_code=3).case, cause="own.a", fix="turn it")
+    write(tmp_path, {"cases.yaml": base.export().replace("turn it", "")})
+    assert "cases.yaml:4: this case's fix is empty" in refusal("kb", "import", tmp_path / "cases.yaml")

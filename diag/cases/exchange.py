@@ -87,6 +87,8 @@ def _read_export(base: KnowledgeBase, path: str) -> list[tuple[Failure, dict[str
             branch = base.branch_for(entry["cause"], entry.get("branch"))
         except InputError as error:
             raise InputError(f"{path}:{entry['cause'].line}: {str(error).partition(': ')[2]}") from None
+        if not entry["fix"].strip():
+            raise InputError(f"{path}:{entry['cause'].line}: this case's fix is empty; say what made it work again")
         parts = (
             [base.mask(" ".join(text.split("\n"))) for text in entry.get(name, ())] for name in Failure._fields[1:]
         )

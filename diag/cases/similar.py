@@ -37,7 +37,7 @@ def similar_cases(
             scores[number] = scores.get(number, 0) + 1 / (place + _RANK_DAMPING)
     best = sorted(scores, key=lambda number: -scores[number])[:MOST_SHOWN]
     rows = (row for number in best for row in store.rows("SELECT * FROM cases WHERE number = ?", number))
-    return [Similar(row["id"], row["cause"], row["fix"], row["lines"].rpartition("\n")[2]) for row in rows]
+    return [Similar(row["id"], row["cause"], row["fix"], max(row["lines"].split("\n"), key=len)) for row in rows]
 
 
 def _by_words(store: CaseStore, text: str) -> list[int]:

@@ -77,7 +77,7 @@ def _emit_cases(cases: list[Case], options: Namespace) -> None:
             day_and_time(c.last_seen),
             c.service,
             c.cause,
-            shorten((c.lines or [c.summary])[-1], "", 90),
+            shorten(max(c.lines or [c.summary], key=len), "", 90),
         ]
         for c in cases
     ]
