@@ -11,6 +11,8 @@ from diag.places import Paths, StrPath
 from diag.report import Diagnosis
 from diag.wording import Writer
 
+REPEATS_REPORTED = 50
+
 
 class Reasoned(NamedTuple):
     gathered: Gathered
@@ -47,7 +49,7 @@ def locate(
     writer = reason(gathered).writer()
     diagnosis = Answerer(gathered, writer, state, record).answer(writer.diagnosis(), show_prompt=show_prompt)
     data = gathered.data
-    if record and data and "reports" in data.layout and diagnosis.cause != HEALTHY:
+    if record and data and "reports" in data.layout and diagnosis.cause != HEALTHY and _worth_a_report(diagnosis):
         from diag.cases.data_reports import write_report
 
         try:
@@ -57,6 +59,12 @@ def locate(
                 warnings=[*diagnosis.warnings, f"no report was written to {data.top}: {describe(error)}"]
             )
     return diagnosis
+
+
+def _worth_a_report(diagnosis: Diagnosis) -> bool:
+    """A crash loop must not fill the service's disk with copies of one report."""
+    seen = diagnosis.seen or 1
+    return seen <= REPEATS_REPORTED or seen % REPEATS_REPORTED == 0
 
 
 def by_rules(logs: Paths = (), **options: Unpack[Options]) -> Diagnosis:

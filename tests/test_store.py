@@ -186,3 +186,11 @@ def test_report_folder_that_is_a_link_is_not_followed(home, tmp_path):
     (write(tmp_path / "data", {}) / "recovery_kb").symlink_to(write(tmp_path / "elsewhere", {}))
     assert "no report was written" in home("api error 502: bad gateway\n")["warnings"][0]
     assert list((tmp_path / "elsewhere").iterdir()) == []
+
+
+def test_a_crash_loop_does_not_fill_the_data_folder(tmp_path, knowledge, monkeypatch):
+    monkeypatch.setattr("diag.diagnosis.REPEATS_REPORTED", 3)
+    write(tmp_path, {"data/log/a.log": "FATAL No space left on device\n", "etc/hosts": ""})
+    for _ in range(8):
+        diag.locate(data=tmp_path / "data", current=tmp_path / "etc", exit_code=1, knowledge=knowledge)
+    assert len(list((tmp_path / "data/recovery_kb").iterdir())) == 4
