@@ -77,3 +77,35 @@ def test_incidentals_are_masked(line, knowledge):
 )
 def test_codes_are_kept(line, codes, knowledge):
     assert len({Fingerprinter(knowledge).template(line.format(code)) for code in codes}) == 2
+
+
+def worklog(seed, shape, *ending):
+    rng = random.Random(seed)
+    work = [("INFO", rng.choice(["took a task", "sent a parcel", "counted stock", "swept up"])) for _ in range(20)]
+    shops = ["north", "south", "east", "west"]
+    lines = [(level, text, rng.choice(shops)) for level, text in work] + [
+        (*line, f"shop{'abc'[seed]}") for line in ending
+    ]
+    return "".join(f"2026-08-04 13:00:00 {shape.format(*line)}\n" for line in lines)
+
+
+@pytest.mark.parametrize("shape", ["{} {} shop={}", "{} {} (on behalf of {})"])
+def test_what_the_logger_adds_to_every_line_is_incidental(shape, locate):
+    first, again, other = (
+        locate(worklog(seed, shape, ("FATAL", f"the {part} is upside down")), exit_code=1).case
+        for seed, part in enumerate(["widget", "widget", "tray"])
+    )
+    assert first == again != other
+
+
+def test_a_running_services_earlier_stray_error_is_no_part_of_it(locate):
+    stray, work, fault = (
+        ("ERROR", "a client hung up early"),
+        ("INFO", "swept up"),
+        ("ERROR", "the widget is upside down"),
+    )
+    first, again, other = (
+        locate(worklog(0, "{} {}", *before, fault, work, fault, fault), alive=True).case
+        for before in ([], [stray, work], [stray])
+    )
+    assert first == again != other

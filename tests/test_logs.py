@@ -139,6 +139,16 @@ def test_undated_file_that_was_not_written_during_the_run_is_ignored(tmp_path, k
     assert diag.locate(tmp_path, exit_code=1, uptime_ms=5000, knowledge=knowledge).cause == "unknown"
 
 
+def test_file_times_are_not_trusted_when_a_log_is_older_than_its_own_lines(tmp_path, knowledge):
+    import diag
+
+    (tmp_path / "stderr.log").write_text(TRACE)
+    (tmp_path / "app.log").write_text("2026-08-04 13:00:00 INFO hello\n")
+    for path in tmp_path.iterdir():
+        os.utime(path, (1e9, 1e9))
+    assert diag.locate(tmp_path, exit_code=1, uptime_ms=5000, knowledge=knowledge).cause == "host.disk_full"
+
+
 def test_only_the_end_of_a_huge_log_is_read_and_the_gap_is_named(tmp_path, knowledge):
     import diag
 

@@ -9,7 +9,8 @@ import yaml
 
 from diag.cases import RESOLVED
 from diag.cases.base import Case
-from diag.cases.fingerprint import PLACEHOLDER, Fingerprinter
+from diag.cases.choosing import PLACEHOLDER
+from diag.cases.fingerprint import Fingerprinter
 from diag.errors import InputError, KnowledgeError, describe
 from diag.knowledge import load_knowledge
 from diag.knowledge.model import Knowledge

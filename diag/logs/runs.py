@@ -44,6 +44,12 @@ def failed_run(streams: list[Stream], status: Status, since: float | None) -> Ru
         starts.append(max(times) - status.uptime_ms / 1000)
     start_of_run = max(starts) - SLACK if starts else None
     dated = all(record.line.clock != "yearless" for records in kept for record in records[-1:])
+    # A file that is older than its own last line shows that files' times mean nothing here, as after a clock reset.
+    dated = dated and not any(
+        stream.tails[-1].modified + DAY < max((record.line.time or 0 for record in records), default=0)
+        for stream, records in zip(streams, kept, strict=True)
+        if stream.tails and stream.tails[-1].modified
+    )
     cut, cut_off = [], []
     for stream, records in zip(streams, kept, strict=True):
         records = _not_before(records, start_of_run, coarse=1)

@@ -13,7 +13,8 @@
     # vendor codes, and names that only look like numbers
     - '(?P<keep>\b(?:(?:ORA|MY|SQL|TNS|PLS|CVE|AH|CR|MSB|CS|TS|NU|WFLY[A-Z]*|HHH|AMQ|ERR|[EPZ])[-_]?\d{3,6}|x509|utf-?\d+|sha\d+|md5|[iI][pP]v[46]|s3|ec2|base64|u?int\d+|float\d+)\b(?! \d\d:))'
     # the values of fields that name one machine, person or request
-    - '(?P<keep>(?i:\b(?:\w*[_.]id|id|uuid|trace|span|host(?:name)?|node|pod|instance|container|user(?:name)?|client|peer|remote|session|thread)["'']?(?:=|: ?(?=["''])| (?=["'']))))["'']?[^\s"'',;)]+["'']?'
+    - '(?P<keep>(?i:\b(?:\w*[_.]id|id|uuid|trace|span|host(?:name)?|node|pod|instance|container|user(?:name)?|client|peer|remote|session|thread|tenant|customer|account|org|job|req|request)["'']?(?:=|: ?(?=["''])| (?=["'']))))["'']?[^\s"'',;)]+["'']?'
+    - '(?P<keep>\bfor (?:tenant|customer|account|user) )[\w.@-]+'
     # a JVM frame's module, URLs, addresses and paths
     - '(?<=^at )[a-z][\w.@-]*/+(?=[a-z][\w.$]+\()'
     - '\b[a-z][a-z0-9+]*://[^\s"''<>]*[^\s"''<>.,:;)]|[\w.+-]+@[\w.-]+|\[?[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*\d[0-9a-f:]*\]?(?::\d+)?'
@@ -27,6 +28,7 @@
     - {line: 'got 429 Too Many Requests', keep: 429}
     - {line: 'ORA-00942: table does not exist', keep: ORA-00942}
     - {line: 'hostname=build-box', keep: hostname=}
+    - {line: 'failed for tenant acme', keep: 'for tenant '}
     - 'GET https://api.example.net/v1'
     - 'db.internal refused'
     - 'at java.base/java.util.ArrayList.get(ArrayList.java:427)'
