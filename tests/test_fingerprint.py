@@ -41,6 +41,7 @@ def test_it_survives_the_loss_of_every_signature_that_names_a_cause(fingerprints
 
 
 SAME = [
+    "ERROR   {n}{n} the run was aborted",
     "open /srv/a/{w}.db: job {n} failed after {n}ms",
     "pod web-{h}-{w} on 10.0.{n}.4:{n} lost lease {h}-{h}",
     "cannot reach {w}.example.net:443 as {w}@example.org, hostname={w}",
@@ -72,6 +73,8 @@ def test_incidentals_are_masked(line, knowledge):
         ("Error: P{}: it failed", (1001, 1000)),
         ("pymysql.err.OperationalError: ({}, 'it failed')", (2003, 1045)),
         ("SQLSTATE[{}] it failed", ("23505", "42501")),
+        ("ERROR {} (28000): it failed", (1045, 1044)),
+        ("Error: Cannot find module './{}'", ("mail", "push")),
         ("KeyError: '{}'", ("model", "user")),
     ],
 )
@@ -109,3 +112,8 @@ def test_a_running_services_earlier_stray_error_is_no_part_of_it(locate):
         for before in ([], [stray, work], [stray])
     )
     assert first == again != other
+
+
+def test_a_message_of_several_lines_above_a_trace_counts(locate):
+    log = "Error: Cannot find module '{}'\nRequire stack:\n- /srv/a.js\n    at Module._load (node:internal/loader:10:27)\n"
+    assert len({locate(log.format(name), exit_code=1).case for name in ("left", "right")}) == 2

@@ -84,7 +84,8 @@ class Chooser:
                 gap = 0
             elif record not in handled:
                 work, gap = work + (seen[openings[record]] > 1), gap + 1
-                traced = any(other.frames for other in chosen)
+                # Bare lines above a trace may be the rest of its message.
+                traced = record.line.head and any(other.frames for other in chosen)
                 if (chosen and (seen[openings[record]] > 1 or gap > 3 or traced)) or (not chosen and work > 2):
                     break
         return (_retried(records[: records.index(chosen[-1])], handled) if chosen else []) + chosen[::-1]
