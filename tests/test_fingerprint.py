@@ -117,3 +117,14 @@ def test_a_running_services_earlier_stray_error_is_no_part_of_it(locate):
 def test_a_message_of_several_lines_above_a_trace_counts(locate):
     log = "Error: Cannot find module '{}'\nRequire stack:\n- /srv/a.js\n    at Module._load (node:internal/loader:10:27)\n"
     assert len({locate(log.format(name), exit_code=1).case for name in ("left", "right")}) == 2
+
+
+def test_blanking_a_loggers_field_does_not_hide_a_secret_from_the_masker(locate):
+    log = worklog(0, "{} {} link={}") + "2026-08-04 13:00:00 FATAL it broke link=postgres://app:hunter2pass@db/x\n"
+    log += "2026-08-04 13:00:00 FATAL it gave up link="
+    log += "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJwbGFudGVkIn0.c2lnbmF0dXJlcGxhbnRlZA\n"
+    case = locate(log, exit_code=1).case
+    with diag.KnowledgeBase() as base:
+        stored = "\n".join(base.show(case).lines)
+    assert "it broke" in stored and "it gave up" in stored
+    assert "hunter2pass" not in stored and "c2lnbmF0dXJl" not in stored

@@ -44,15 +44,14 @@ class Chooser:
         terse = [log[-1] for log in self._logs if 0 < len(log) <= TERSE_LOG and not any(r.line.head for r in log)]
         return best + [record for record in terse if best and not self._status.alive and record not in best]
 
-    def lines(self, record: Record) -> list[str]:
+    def without_context(self, line: str) -> str:
         """Without what the logger adds to every line, such as the tenant that was being served."""
 
         def blank(match: re.Match[str]) -> str:
             incidental = match[1] in self._context and not self._failure_words.search(match[2])
             return match[1] + PLACEHOLDER if incidental else match[0]
 
-        texts = [sentence.text for sentence in record.sentences]
-        return [re.sub(_CONTEXT, blank, text) for text in texts] if self._context else texts
+        return re.sub(_CONTEXT, blank, line) if self._context else line
 
     def _recent(self, records: list[Record]) -> list[Record]:
         recent = [record for record in records[-RECENT:] if record.among_last]

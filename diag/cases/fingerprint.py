@@ -65,10 +65,12 @@ def _masked(match: Match) -> str:
 def failure_of(gathered: Gathered) -> Failure:
     chooser = Chooser(gathered)
     records = chooser.records()
-    lines = [line for record in records for line in _ends(chooser.lines(record), 6)]
+    lines = [line for record in records for line in _ends([sentence.text for sentence in record.sentences], 6)]
+    # Secrets go first: one that has lost its start is no longer recognised.
+    lines = [chooser.without_context(gathered.mask(line)) for line in lines]
     frames = next((record.top_frames() for record in reversed(records) if record.frames), [])
-    lines = _ends(list(dict.fromkeys(lines)), MOST_LINES // 2)
-    lines, frames = ([gathered.mask(text)[:LONGEST_LINE] for text in texts] for texts in (lines, frames))
+    lines = [line[:LONGEST_LINE] for line in _ends(list(dict.fromkeys(lines)), MOST_LINES // 2)]
+    frames = [gathered.mask(frame)[:LONGEST_LINE] for frame in frames]
     return Failure(gathered.service, _verdicts(gathered, "\n".join(lines)), lines, frames)
 
 
