@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from diag.errors import describe
 from diag.logs.records import clean, line_start
-from diag.logs.sources import BLOCK, LogFile, Member, Skip, is_packed, members
+from diag.logs.sources import LogFile, members
+from diag.logs.unpacking import BLOCK, Member, Skip, is_packed
 
 PIECE = 16 << 20
 OVERLAP = 8 << 10

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from diag.errors import InputError, describe
-from diag.logs.sources import Skip
 from diag.logs.tails import Tail, of_text
+from diag.logs.unpacking import Skip
 from diag.probes.triage import Status, status_from_systemd
 
 MOST_ENTRIES = 5000

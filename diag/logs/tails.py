@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from diag.errors import describe
 from diag.logs.records import clean
-from diag.logs.sources import BLOCK, LogFile, Member, Skip, is_packed, members
+from diag.logs.sources import LogFile, members
+from diag.logs.unpacking import BLOCK, Member, Skip, is_packed
 
 TAIL = 4 << 20  # of each series
 ENOUGH = 256 << 10  # once a series has this much, its older rotations stay closed

@@ -8,8 +8,9 @@ from diag.knowledge import load_knowledge
 from diag.knowledge.model import Knowledge
 from diag.logs.blocks import Block, Piece, blocks, pieces
 from diag.logs.clock import iso, parse_when
-from diag.logs.sources import BLOCK, find_files
+from diag.logs.sources import find_files
 from diag.logs.spotting import Spotter
+from diag.logs.unpacking import BLOCK
 from diag.masking import Masker
 from diag.parallel import on_all_cores
 from diag.places import Paths
