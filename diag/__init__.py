@@ -7,6 +7,7 @@ from diag.errors import DiagError, InputError, KnowledgeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from diag.archive.analysis import analyze
     from diag.cases.base import KnowledgeBase
     from diag.checking import check
     from diag.diagnosis import locate, triage
@@ -24,6 +25,7 @@ __all__ = [
     "InputError",
     "KnowledgeBase",
     "KnowledgeError",
+    "analyze",
     "check",
     "check_db",
     "delta",
@@ -37,6 +39,7 @@ __all__ = [
 _HOMES = {
     "Diagnosis": "report",
     "KnowledgeBase": "cases.base",
+    "analyze": "archive.analysis",
     "check": "checking",
     "check_db": "probes.store",
     "delta": "probes.delta",

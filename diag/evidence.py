@@ -63,8 +63,8 @@ class Gathered(NamedTuple):
         return llm_settings(self.profile or load_profile(self.named))
 
 
-def gather(logs: Paths, options: Options, texts: Sequence[Tail] = ()) -> Gathered:
-    """`texts` are logs that are already in memory."""
+def gather(logs: Paths, options: Options, texts: Sequence[Tail] = (), *, archived: bool = False) -> Gathered:
+    """`texts` are logs that are already in memory, and `archived` says that they are one run out of many."""
     if unknown := set(options).difference(Options.__annotations__):
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
     profile = load_profile(options.get("service"))
@@ -95,6 +95,8 @@ def gather(logs: Paths, options: Options, texts: Sequence[Tail] = ()) -> Gathere
         raise InputError(_no_evidence(given.get("service") if not profile else None, findings.not_checked))
 
     probe_status(status, findings)
+    if archived:
+        findings.add("archived", {})
     records: list[Placed] = []
     with _attempt("logs", findings):
         records = probe_logs(series, status, since, knowledge, mask, findings)

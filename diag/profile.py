@@ -10,6 +10,7 @@ from typing import Any
 
 from diag.errors import InputError, KnowledgeError, describe
 from diag.knowledge.cache import cached
+from diag.knowledge.model import Knowledge
 from diag.places import config_folders
 
 _PATHS = ("journal", "db", "data", "baseline", "current", "ca_file")
@@ -85,4 +86,14 @@ def existing_logs(profile: dict[str, Any], missing: list[str]) -> list[str]:
         found = sorted(glob(pattern))
         logs += found
         missing += [] if found else [f"{pattern}: no such file"]
+    return logs
+
+
+def profile_logs(profile: dict[str, Any], knowledge: Knowledge) -> list[str]:
+    """Its logs, or else those in its data folder."""
+    logs = existing_logs(profile, [])
+    if not logs and "data" in profile:
+        from diag.probes.data_folder import DataFolder
+
+        return list(filter(None, [DataFolder(profile["data"], knowledge).logs]))
     return logs

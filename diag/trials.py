@@ -125,6 +125,8 @@ class Trials:
                     with open(path, "w", encoding="utf-8") as file:
                         file.write(text)
             texts = [of_text("example.log", example["log"])] if "log" in example else []
-            reasoned = reason(gather((), options | {"knowledge": self._knowledge}, texts))
+            reasoned = reason(
+                gather((), options | {"knowledge": self._knowledge}, texts, archived=example.get("archived", False))
+            )
         fired = any(firing.rule.id == rule for firing in reasoned.reasoning.firings)
         return fired, reasoned.diagnosis().to_dict()

@@ -7,6 +7,7 @@
   unless:
     - {fact: fault, weight: {min: 66}, calm: {max: 3}}
     - {fact: stop_requested, after: said}
+    - {fact: got_over, record: $said.record}
   then: {fact: unexplained, like: said}
 
 - rule: subject-is-the-cause

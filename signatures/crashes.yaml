@@ -13,6 +13,12 @@
     - 'java.lang.IllegalStateException: goal 3227 could not be planned'
     - "-e:1:in `<main>': boom (RuntimeError)"
 
+- fact: panic_recovered
+  cause: process.panic
+  weight: 58
+  match: '\b(?:panic (?:recovered|serving)|recovered (?:from )?(?:a )?panic)\b'
+  examples: ['http: panic serving 10.0.0.7:51334: order 12 has no lines', 'ERROR recovered from panic: boom']
+
 - fact: uncaught
   cause: process.panic
   weight: 62

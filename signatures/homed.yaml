@@ -92,12 +92,19 @@
   match: '\[homed\] stopped$'
   examples: ['bootstrap.go:786: [homed] stopped']
 
-- fact: handled
+# It never ends a run, so only `diag analyze` counts it.
+- fact: panic_swallowed
   role: noise
-  match:
-    - '\[(?:stage|agent|plugin)\] (?:(?:tool |stop )\S+ )?(?:handler |\w+Loop )?panic\b'
-    - '\[guard\] (?:starting, |worker pid=\d+ self-diagnosis)|\[agent\] tool \S+ timed out after|\(non-fatal|ONNX parser init'
+  cause: process.panic
+  match: '\[(?:stage|agent|plugin)\] (?:(?:tool |stop )\S+ )?(?:handler |\w+Loop )?panic\b'
+  says: 'A handler panics, and HomeAgent goes on'
   examples:
     - '[stage] handler panic: runtime error: invalid memory address or nil pointer dereference'
     - '[agent] distillLoop panic recovered: runtime error: index out of range'
+
+- fact: handled
+  role: noise
+  match:
+    - '\[guard\] (?:starting, |worker pid=\d+ self-diagnosis)|\[agent\] tool \S+ timed out after|\(non-fatal|ONNX parser init'
+  examples:
     - '[homed] warning: tracker mount overlay: permission denied (non-fatal: no overlay)'

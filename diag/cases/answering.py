@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from diag.cases import BY_REPAIR, REJECTED, RESOLVED
-from diag.cases.fingerprint import Fingerprinter, failure_of, last_words
+from diag.cases import BY_REPAIR, OPEN, REJECTED, RESOLVED
+from diag.cases.fingerprint import UNSTATED, Fingerprinter, failure_of, last_words
 from diag.cases.store import FILE_NAME, CaseStore, Row
 from diag.engine.rank import HEALTHY, UNKNOWN
 from diag.errors import describe
@@ -36,7 +36,7 @@ class Answerer:
         case = None
         with self._or_warn("read"):
             self._store = CaseStore(self._state, self._fingerprinter, create=self._record)
-            case = self._store.find(self._fingerprint)
+            case = self._find(self._store)
         try:
             # A service that got over a fault still has its lines, and no longer needs its fix.
             recovered = diagnosis.cause == HEALTHY and not (case and case["looked_healthy"])
@@ -56,6 +56,20 @@ class Answerer:
             if self._store:
                 self._store.close()
         return diagnosis._replace(warnings=self._warnings)
+
+    def _find(self, store: CaseStore) -> Row | None:
+        """A case that was resolved without an exit status, as one from an archive is, answers for any."""
+        case, verdicts = store.find(self._fingerprint), self._failure.verdicts
+        if case is None or case["status"] == OPEN:
+            general = self._failure._replace(
+                verdicts=sorted(UNSTATED if v.startswith("exit ") else v for v in verdicts)
+            )
+            fingerprint = self._fingerprinter.of(general)[0]
+            found = store.find(fingerprint) if fingerprint != self._fingerprint else None
+            if found and found["status"] == RESOLVED and not found["thin"]:
+                self._failure, self._fingerprint = general, fingerprint
+                return found
+        return case
 
     @contextmanager
     def _or_warn(self, verb: str) -> Iterator[None]:

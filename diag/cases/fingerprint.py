@@ -16,6 +16,7 @@ VERSION = 1  # raise it when this module gives another fingerprint for the same 
 MOST_LINES = 24
 LONGEST_LINE = 600
 FEWEST_WORDS = 3
+UNSTATED = "exit unstated"
 _LAST_WORDS = 3
 
 
@@ -30,7 +31,7 @@ class Failure(NamedTuple):
 
 class Fingerprinter:
     def __init__(self, knowledge: Knowledge) -> None:
-        self._masks = knowledge.formats["fingerprint"]
+        self._knowledge = knowledge
         self._parser = LineParser(knowledge)
         self._templates: dict[str, str] = {}
         kinds = ("fingerprint", "prefix", "timestamp")
@@ -41,8 +42,7 @@ class Fingerprinter:
     def template(self, line: str) -> str:
         text = self._parser.parse(line).text
         if text not in self._templates:
-            masked = " ".join(self._masks.sub(_masked, text).split())
-            self._templates[text] = re.sub(r"#(?:[\s:./,+-]*#)+", PLACEHOLDER, masked)
+            self._templates[text] = without_incidentals(self._knowledge, text)
         return self._templates[text]
 
     def templates(self, lines: list[str]) -> list[str]:
@@ -55,6 +55,11 @@ class Fingerprinter:
         found_by_probe = any(verdict.startswith(("db ", "broken ")) for verdict in failure.verdicts)
         thin = not (found_by_probe or len(said) >= FEWEST_WORDS or (lines and frames))
         return "\n".join([failure.service, *failure.verdicts, "", *lines, "", *frames]), thin
+
+
+def without_incidentals(knowledge: Knowledge, text: str) -> str:
+    masked = " ".join(knowledge.formats["fingerprint"].sub(_masked, text).split())
+    return re.sub(r"#(?:[\s:./,+-]*#)+", PLACEHOLDER, masked)
 
 
 def _masked(match: Match) -> str:

@@ -46,4 +46,10 @@ MIGRATIONS = [
         *_index("cases_fts", "1"),
         *_index("resolved_fts", "new.status = 'resolved' AND NOT new.thin"),
     ],
+    [
+        # The incidents that `diag analyze --record` has counted.
+        """CREATE TABLE archived (
+            number INTEGER REFERENCES cases ON DELETE CASCADE, incident BLOB, PRIMARY KEY (number, incident)
+        ) WITHOUT ROWID""",
+    ],
 ]

@@ -9,8 +9,8 @@ import sys
 from typing import Any, NoReturn
 
 from diag import __version__
-from diag.cli.output import printable
 from diag.errors import DiagError, InputError
+from diag.text import printable
 
 COMMANDS = {
     "loc": "Find why a service failed and what to do about it.",
@@ -19,6 +19,7 @@ COMMANDS = {
     "log-scan": "Count known errors in logs and archives.",
     "delta": "Compare two config trees and say what the changes mean.",
     "explain": "Show the proof behind a diagnosis, or why another cause lost.",
+    "analyze": "Turn months of logs and archives into a short list of problems.",
     "kb": "Resolve, search and share the cases in the knowledge base.",
     "mcp": "Serve the probes and case search to an agent, over stdio.",
     "check": "Validate signatures and rules, and run their examples.",

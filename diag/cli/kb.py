@@ -8,9 +8,10 @@ from typing import Any
 from diag.cases import OPEN, REJECTED, RESOLVED
 from diag.cases.base import Case, KnowledgeBase
 from diag.cli.options import add_common, add_state, profile_and_rules
-from diag.cli.output import day_and_time, emit, table
+from diag.cli.output import emit, table
 from diag.errors import InputError, describe
 from diag.masking import shorten
+from diag.text import day_and_time
 
 EXAMPLE = "diag kb resolve 7f3a --cause host.disk_full --fix 'Removed old backups from /srv'"
 _WRITING = ("import", "fetch-model")

@@ -1,15 +1,15 @@
 from __future__ import annotations
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from diag.cli.options import add_evidence, add_state, evidence_options
-from diag.cli.output import day_and_time, emit, not_checked, printable, table
+from diag.cli.output import emit, not_checked, table, warn
 from diag.diagnosis import locate
 from diag.engine.rank import UNKNOWN
 from diag.masking import shorten
 from diag.report import Diagnosis, Evidence
+from diag.text import day_and_time
 
 EXAMPLE = "diag loc /var/log/myapp --exit-code 1 --baseline /var/backups/etc --current /etc"
 _WIDTH = 150
@@ -25,8 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     storing = {"state": options.state, "record": not options.no_record, "show_prompt": options.show_prompt}
     diagnosis = locate(options.logs, **storing, **evidence_options(options))
-    for warning in diagnosis.warnings:
-        print(f"diag: warning: {printable(warning)}", file=sys.stderr)
+    warn(diagnosis.warnings)
     emit(diagnosis, options.json, (lambda _: str(diagnosis.prompt).split("\n")) if options.show_prompt else render)
     return 0
 

@@ -1,30 +1,27 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from diag.cli.options import add_common, profile_and_rules, required
-from diag.cli.output import day_and_time, emit, not_checked, table
+from diag.cli.options import add_common, add_window, profile_and_rules, required
+from diag.cli.output import emit, not_checked, table
 from diag.knowledge import load_knowledge
 from diag.masking import shorten
 from diag.probes.log_scan import Scan, log_scan
-from diag.profile import existing_logs
+from diag.profile import profile_logs
+from diag.text import day_and_time
 
 EXAMPLE = "diag log-scan /var/log/myapp --since 2d"
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("logs", nargs="*", metavar="LOG", help="a file, folder or archive, or - for standard input")
-    parser.add_argument("--since", metavar="WHEN", help="leave out earlier lines: 90m, 2d, 2026-08-04T13:00")
-    parser.add_argument("--until", metavar="WHEN", help="leave out later lines")
+    add_window(parser)
     add_common(parser)
 
 
 def run(options: Namespace) -> int:
     profile, rules = profile_and_rules(options)
-    knowledge, logs = load_knowledge(rules), options.logs or existing_logs(profile, [])
-    if not logs and "data" in profile:
-        from diag.probes.data_folder import DataFolder
-
-        logs = DataFolder(profile["data"], knowledge).logs
+    knowledge = load_knowledge(rules)
+    logs = options.logs or profile_logs(profile, knowledge)
     scan = log_scan(required(logs, "LOG"), since=options.since, until=options.until, knowledge=knowledge)
     emit(scan, options.json, render)
     return 0

@@ -23,6 +23,11 @@ def add_state(parser: ArgumentParser) -> None:
     parser.add_argument("--state", metavar="DIR", help="the state folder (default $DIAG_STATE)")
 
 
+def add_window(parser: ArgumentParser) -> None:
+    parser.add_argument("--since", metavar="WHEN", help="leave out what came earlier: 90m, 2d, 2026-08-04T13:00")
+    parser.add_argument("--until", metavar="WHEN", help="leave out what came later")
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
 

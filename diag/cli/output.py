@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from diag.errors import InputError, describe
+from diag.text import printable
 
 
-def printable(text: str) -> str:
-    """Control, direction and line-break characters as escapes."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"diag: warning: {printable(warning)}", file=sys.stderr)
 
 
 def emit(result: Any, as_json: bool, render: Callable[[Any], Iterable[str]]) -> None:
@@ -48,7 +47,3 @@ def not_checked(items: Sequence[str]) -> list[str]:
     long = [f"Not checked: {item}" for item in items if ":" in item]
     more = [f"Not checked: {len(long) - 4} more (see --json)"] if len(long) > 5 else []
     return ([f"Not checked: {', '.join(brief)}."] if brief else []) + (long[:4] if more else long) + more
-
-
-def day_and_time(moment: str | None) -> str:
-    return (moment or "")[:19].replace("T", " ")

@@ -16,8 +16,10 @@ INCIDENT_MARKER = "case.json"
 
 def load_knowledge(rules: Paths = ()) -> Knowledge:
     """The shipped YAML, then each `rules.d/`, then the folders in `rules`. An edit counts on the next call."""
-    layers = find_layers(rules)
+    return knowledge_of(find_layers(rules))
 
+
+def knowledge_of(layers: list[Layer]) -> Knowledge:
     def build_now() -> bytes:
         from diag.knowledge.building import build, read_entries
 

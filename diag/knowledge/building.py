@@ -17,7 +17,7 @@ from diag.knowledge.validation import validate
 from diag.logs import LEVELS, TRACE_PARTS
 from diag.patterns import ANYTHING, Pattern
 
-_USED_ALONE = ("fact", "rule", "setting", "store")
+_USED_ALONE = ("fact", "rule", "setting", "store", "archive")
 
 
 def read_entries(layers: list[Layer], *, trust_shipped: bool) -> Entries:
@@ -60,6 +60,7 @@ def _formats(entries: Entries) -> dict[str, list[str]]:
         for kind in ("prefix", "timestamp", "levels", "secret", "token", "fingerprint")
     }
     formats["fingerprint words"] = under("words", entries["fingerprint"])
+    formats["fingerprint codes"] = [s for s in formats["fingerprint"] if "(?P<keep>" in s and r"\d" in s]
     formats["secret keys"] = under("keys", entries["secret"])
     formats["trace"] = [f"(?P<{part}>{source})" for part in TRACE_PARTS for source in under(part, entries["trace"])]
     for level in LEVELS:

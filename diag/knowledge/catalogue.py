@@ -41,7 +41,7 @@ def read_layers(layers: list[Layer], problems: list[str]) -> Entries:
 
 
 def _silence(name: str, place: str, merged: dict[tuple[str, str], Entry], problems: list[str]) -> None:
-    keys = [key for key in merged if key[1] == name and key[0] not in ("cause", "branch", "ranking")]
+    keys = [key for key in merged if key[1] == name and key[0] not in ("cause", "branch", "ranking", "archive")]
     if not keys:
         problems.append(f"{place}: nothing to silence has the id '{name}'; {suggestion(name, (i for _, i in merged))}")
     for key in keys:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -75,16 +76,18 @@ class Knowledge:
 
     @cached_property
     def rough_events(self) -> Prefilter:
-        """Finds a superset of the lines that `events.prefilter` does, twice as fast. Only bulk scans build it."""
-        sources = [source for _, source in self.events.patterns]
+        return self.rough([source for _, source in self.events.patterns])
+
+    def rough(self, sources: list[str], more: Sequence[str] = ()) -> Prefilter:
+        """Finds a superset of the lines that these patterns do, twice as fast. Only bulk scans build it."""
         anchors = [word.lower() for entry in self.entries["anchors"] for word in entry["words"]]
 
         def build() -> bytes:
             from diag.knowledge.loosening import rough
 
-            return serialised(rough(sources, anchors))
+            return serialised(sorted({*rough(sources, anchors), *map(str.encode, more)}))
 
-        return Prefilter(cached(("rough", sources, anchors), build))
+        return Prefilter(cached(("rough", sources, anchors, more), build))
 
     def pattern(self, source: str, place: str) -> Pattern:
         """One of an entry's patterns, ignoring case."""

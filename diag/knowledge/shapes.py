@@ -81,6 +81,7 @@ INCIDENTS = listing(
         alive=FLAG,
         reason=TEXT,
         restarts=INTEGER,
+        archived=FLAG,
         baseline=mapping(TEXT),
         current=mapping(TEXT),
         cause=NAME,
@@ -95,6 +96,10 @@ def _patterns(kind: str, required: list[str], /, **properties: Shape) -> Shape:
 
 
 _THRESHOLDS = ("floor", "default", "ceiling", "symptom", "close", "contested", "sure", "kb", "llm")
+_ARCHIVE_NUMBERS = (
+    *("near_lines", "row_gap_s", "gap_s", "outage_errors", "warnings_per_error", "stalled_s", "crash_repeats"),
+    *("regular_repeats", "loop_failures", "loop_gap_s", "silent_loop_runs", "silent_loop_gap_s"),
+)
 
 # An entry's kind is the first of these keys that it has.
 ENTRIES: dict[str, Shape] = {
@@ -184,6 +189,16 @@ ENTRIES: dict[str, Shape] = {
         report_tool=TEXT,
         report_causes=mapping(listing(TEXT)),
         baseline_files=mapping(many(TEXT)),
+    ),
+    "archive": record(
+        ["archive", "serious", "serious_texts", "retry", "service_keys", "host_keys", *_ARCHIVE_NUMBERS],
+        archive=NAME,
+        serious=many(REGEX),
+        serious_texts=many(TEXT),
+        retry=many(REGEX),
+        service_keys=listing(TEXT),
+        host_keys=listing(TEXT),
+        **dict.fromkeys(_ARCHIVE_NUMBERS, INTEGER | {"minimum": 1}),
     ),
     "ranking": record(["ranking", *_THRESHOLDS], ranking=NAME, **dict.fromkeys(_THRESHOLDS, PERCENT)),
 }

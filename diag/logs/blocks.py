@@ -41,27 +41,29 @@ def blocks(piece: Piece, skip: Skip) -> Iterator[Block]:
         if piece.start and not member.seekable:
             return  # compressed after all, and read whole as the first piece
         try:
-            yield from _member_blocks(member, piece.start, piece.end if member.seekable else None)
+            yield from member_blocks(member, piece.start, piece.end if member.seekable else None)
         except OSError as error:
             skip(f"{member.name}: {describe(error)}")
 
 
-def _member_blocks(member: Member, start: int, end: int | None) -> Iterator[Block]:
+def member_blocks(member: Member, start: int = 0, end: int | None = None, overlap: int = OVERLAP) -> Iterator[Block]:
     stream, before, first = member.stream, b"", start == 0
     if start:
-        stream.seek(start - OVERLAP)
-        before = clean(_whole_lines(member, OVERLAP))
+        stream.seek(start - overlap)
+        before = clean(b"".join(_whole_lines(member, overlap)))
     while True:
         size = BLOCK if end is None else min(BLOCK, end - stream.tell())
-        raw = _whole_lines(member, size) if size > 0 else b""
+        raw, rest = _whole_lines(member, size) if size > 0 else (b"", b"")
         if raw or first:
-            data = before + clean(raw)
-            yield Block(member.name, data, len(before), len(raw), first)
-            before, first = data[line_start(data, len(data) - OVERLAP) :] if len(data) > OVERLAP else data, False
+            # A block is seldom unclean, and is then copied only once.
+            untouched = clean(raw) is raw and clean(rest) is rest
+            data = b"".join((before, raw, rest) if untouched else (before, clean(raw + rest)))
+            yield Block(member.name, data, len(before), len(raw) + len(rest), first)
+            before, first = data[line_start(data, len(data) - overlap) :] if len(data) > overlap else data, False
         if not raw:
             return
 
 
-def _whole_lines(member: Member, size: int) -> bytes:
+def _whole_lines(member: Member, size: int) -> tuple[bytes, bytes]:
     raw = member.stream.read(size)
-    return raw if raw.endswith(b"\n") else raw + member.stream.readline(BLOCK)
+    return raw, b"" if raw.endswith(b"\n") else member.stream.readline(BLOCK)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from diag.errors import InputError
 from diag.knowledge.model import Knowledge
 
+When = str | float | datetime | None
 DAY = 86400
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
 _STAMP_REACH = 96  # a date further into a line is part of the message
@@ -72,7 +73,15 @@ def _minute(year: int, month: int, day: int, hour: int, minute: int, zone: str |
         return None
 
 
-def parse_when(when: str | float | datetime | None, flag: str) -> float | None:
+def parse_window(since: When, until: When) -> tuple[float, float]:
+    """An end that is not given is infinitely far."""
+    start, end = parse_when(since, "--since"), parse_when(until, "--until")
+    if start is not None and end is not None and start > end:
+        raise InputError("--since is later than --until; swap them")
+    return float("-inf") if start is None else start, float("inf") if end is None else end
+
+
+def parse_when(when: When, flag: str) -> float | None:
     """A moment as people give it: `10m` or `2 hours ago`, an ISO date or time, `today`, `yesterday` or `@epoch`."""
     if when is None or isinstance(when, int | float):
         return when

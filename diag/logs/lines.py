@@ -71,6 +71,22 @@ class LineParser:
             self._read_plain(line)
         return line
 
+    def time_of(self, raw: str) -> tuple[float | None, str]:
+        """And its clock. A line that opens with its time needs no further parsing."""
+        stamp = self._clock.find(raw) if raw[:1].isdigit() else None
+        if stamp and stamp.start == 0:
+            return stamp.time, stamp.clock
+        line = self.parse(raw)
+        return line.time, line.clock
+
+    def writer_of(self, raw: str) -> tuple[str, str]:
+        """The host and program that a line's outermost prefix names."""
+        while (prefix := self._prefix.match(raw)) and prefix.end():
+            if source := prefix.groupdict().get("source"):
+                return prefix.groupdict().get("host") or "", source
+            raw = raw[prefix.end() :]
+        return "", ""
+
     def unwrapped(self, text: str) -> str:
         """A line from inside a structured field, without the margin that a trace may give it."""
         prefix = self._prefix.match(text)

@@ -140,6 +140,15 @@ class RecordReader:
     def _time_of(self, raw: bytes) -> float | None:
         return self._lines.parse(raw.decode("utf-8", "replace")).time
 
+    def shape_of(self, raw: bytes) -> str:
+        return self.shape(self._lines.parse(raw.decode("utf-8", "replace")).text.partition("\n")[0])
+
+    def record_of(self, above: bytes, line: bytes) -> Record:
+        """One line as a record. The line above it, if given, tells whether it is source code in a trace."""
+        *_, record = self.read(above + line, [0, len(above)])
+        record.sentences = [sentence for sentence in record.sentences if sentence.offset >= len(above)]
+        return record
+
     def read(self, data: bytes, starts: Iterable[int]) -> Iterator[Record]:
         """The records holding the lines that begin at `starts`, which ascend, and a few neighbours."""
         grouper = _Grouper()

@@ -1,11 +1,13 @@
 """Finds the lines of a block that match a signature of an event, without reading the others."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from itertools import accumulate
 from operator import itemgetter
 from typing import NamedTuple
 
 from diag.knowledge.model import Entry, Knowledge
+from diag.knowledge.prefilter import Prefilter
 from diag.logs.matching import Matcher
 from diag.logs.records import LONGEST_LINE, LOOK_BACK, RecordReader, line_start
 
@@ -13,6 +15,29 @@ CROWDED = 1500  # with a candidate in fewer bytes than this, the rough prefilter
 MOST_REMEMBERED = 20_000
 # Lines that differ only in numbers and ids get one verdict. Numbers that matter are told apart by the prefilter.
 _WITHOUT_IDS = bytes.maketrans(b"123456789abcdef", b"0" * 15)
+
+Candidate = tuple[int, bytes, list[int]]  # a line's offset, the line, and the patterns that may match it
+
+
+class Candidates:
+    """Finds lines with the exact prefilter; in bulk, only among those that a rough and faster one found."""
+
+    def __init__(self, exact: Prefilter, rough: Callable[[], Prefilter]) -> None:
+        self._exact, self._rough = exact, rough
+        self._crowded = False
+
+    def find(self, data: bytes, start: int, *, bulk: bool) -> list[Candidate]:
+        if not bulk or self._crowded:
+            found = lines_with_hits(data, start, self._exact.scan(data))
+            self._crowded = len(found) * CROWDED * 2 > len(data)
+            return found
+        rough = lines_with_hits(data, start, self._rough().scan(data))
+        self._crowded = len(rough) * CROWDED > len(data)
+        ends = list(accumulate(len(line) for _, line, _ in rough))
+        patterns: dict[int, list[int]] = {}
+        for pattern, end in self._exact.scan(b"".join([line for _, line, _ in rough])):
+            patterns.setdefault(bisect_left(ends, end), []).append(pattern)
+        return [(*rough[index][:2], found) for index, found in sorted(patterns.items())]
 
 
 class Spot(NamedTuple):
@@ -25,10 +50,9 @@ class Spot(NamedTuple):
 
 class Spotter:
     def __init__(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
+        self._candidates = Candidates(knowledge.events.prefilter, lambda: knowledge.rough_events)
         self._reader = RecordReader(knowledge)
         self.matcher = Matcher(knowledge)
-        self._crowded = False
         self._verdicts: dict[tuple[object, ...], int] = {}
         self.meanings: list[list[Spot]] = []
 
@@ -37,7 +61,7 @@ class Spotter:
         if len(self._verdicts) > MOST_REMEMBERED:
             self._verdicts, self.meanings = {}, []
         found: dict[int, list[int]] = {}
-        for begin, line, patterns in self._candidates(data, start, bulk):
+        for begin, line, patterns in self._candidates.find(data, start, bulk=bulk):
             # An indented line may be source code under a stack frame.
             above = data[line_start(data, begin) : begin] if b"    " in line and begin else b""
             key = ((above + line).translate(_WITHOUT_IDS), *patterns)
@@ -48,23 +72,8 @@ class Spotter:
                 found.setdefault(verdict, []).append(begin)
         return found
 
-    def _candidates(self, data: bytes, start: int, bulk: bool) -> list[tuple[int, bytes, list[int]]]:
-        exact = self._knowledge.events.prefilter
-        if not bulk or self._crowded:
-            found = _lines(data, start, exact.scan(data))
-            self._crowded = len(found) * CROWDED * 2 > len(data)
-            return found
-        rough = _lines(data, start, self._knowledge.rough_events.scan(data))
-        self._crowded = len(rough) * CROWDED > len(data)
-        ends = list(accumulate(len(line) for _, line, _ in rough))
-        patterns: dict[int, list[int]] = {}
-        for pattern, end in exact.scan(b"".join([line for _, line, _ in rough])):
-            patterns.setdefault(bisect_left(ends, end), []).append(pattern)
-        return [(*rough[index][:2], found) for index, found in sorted(patterns.items())]
-
     def _judge(self, above: bytes, line: bytes) -> int:
-        *_, record = self._reader.read(above + line, [0, len(above)])
-        record.sentences = [sentence for sentence in record.sentences if sentence.offset >= len(above)]
+        record = self._reader.record_of(above, line)
         self.matcher.annotate(record, in_full=False)
         routine = record.line.level in ("info", "debug")
         meaning = [
@@ -86,9 +95,9 @@ class Spotter:
         return None
 
 
-def _lines(data: bytes, start: int, hits: list[tuple[int, int]]) -> list[tuple[int, bytes, list[int]]]:
-    """Each line after `start` that has hits: its offset, itself and the patterns. This loop is the scan's hottest."""
-    lines: list[tuple[int, bytes, list[int]]] = []
+def lines_with_hits(data: bytes, start: int, hits: list[tuple[int, int]]) -> list[Candidate]:
+    """Those after `start`. This loop is the scan's hottest."""
+    lines: list[Candidate] = []
     done, reach = start, LONGEST_LINE // 2
     patterns: list[int] = []
     for pattern, end in sorted(hits, key=itemgetter(1)):

@@ -79,14 +79,20 @@ class StreamReader:
         return wanted[::-1]
 
 
+def numbered_label(record: Record) -> str | None:
+    """Such as `reviewing request 12`, before a colon in a line without a level. What follows may be mere input."""
+    if record.line.level != "plain" or record.frames or not record.sentences:
+        return None
+    label, colon, _ = record.sentences[0].text.partition(": ")
+    return label if colon and label.count(" ") >= 2 and label.rpartition(" ")[2].lstrip("#").isdigit() else None
+
+
 def _mark_echoes(records: list[Record]) -> None:
-    """Lines without a level that share a numbered label, yet go on about different things, only repeat their input."""
+    """Lines that share a numbered label, yet go on about different things, only repeat their input."""
     by_label: dict[str, list[Record]] = {}
     for record in records:
-        if record.line.level == "plain" and record.sentences and not record.frames:
-            label, colon, _ = record.sentences[0].text.partition(": ")
-            if colon and label.count(" ") >= 2 and label.rpartition(" ")[2].lstrip("#").isdigit():
-                by_label.setdefault(re.sub(r"\d+", "", label), []).append(record)
+        if label := numbered_label(record):
+            by_label.setdefault(re.sub(r"\d+", "", label), []).append(record)
     for alike in by_label.values():
         label_end = alike[0].sentences[0].text.index(": ")
         if any(hit.match.start() < label_end for hit in alike[0].hits):

@@ -18,6 +18,7 @@ SETTING_FIELDS = ("path", "name", "format", "key", "leaf", "old", "new", "used")
 PROBE_FACTS = {
     "exit_given": ("code", "signal"),
     "alive": (),
+    "archived": (),
     "uptime": ("ms",),
     "reason": ("text",),
     "restart_count": ("count",),

@@ -1,13 +1,12 @@
 """Counts signature hits over any amount of log, streaming and on all cores."""
 
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from diag.errors import InputError
 from diag.knowledge import load_knowledge
 from diag.knowledge.model import Knowledge
 from diag.logs.blocks import Block, Piece, blocks, pieces
-from diag.logs.clock import iso, parse_when
+from diag.logs.clock import When, iso, parse_window
 from diag.logs.sources import find_files
 from diag.logs.spotting import Spotter
 from diag.logs.unpacking import BLOCK
@@ -16,7 +15,6 @@ from diag.parallel import on_all_cores
 from diag.places import Paths
 from diag.report import plain
 
-When = str | float | datetime | None
 Key = tuple[str, str]  # "signature" or "cause", and an id
 BLOCKS_IN_ORDER = 16  # a stretch of one log this long is taken to be in order of time
 WORTH_FORKING = 2 << 20
@@ -94,9 +92,7 @@ def log_scan(
 
     A line whose time cannot be told is inside every window.
     """
-    start, end = parse_when(since, "--since"), parse_when(until, "--until")
-    if start is not None and end is not None and start > end:
-        raise InputError("--since is later than --until; swap them")
+    start, end = parse_window(since, until)
     knowledge, total = knowledge or load_knowledge(rules), _Count()
     files = find_files(logs, total.skipped.append)
     scanner = _Scanner(knowledge, start, end)
@@ -124,11 +120,10 @@ def log_scan(
 
 
 class _Scanner:
-    def __init__(self, knowledge: Knowledge, since: float | None, until: float | None) -> None:
+    def __init__(self, knowledge: Knowledge, since: float, until: float) -> None:
         self._spotter = Spotter(knowledge)
-        self._windowed = since is not None or until is not None
-        self._since = float("-inf") if since is None else since
-        self._until = float("inf") if until is None else until
+        self._windowed = (since, until) != parse_window(None, None)
+        self._since, self._until = since, until
 
     def count(self, piece: Piece) -> _Count:
         count, spans = _Count(), dict[Key, _Span]()

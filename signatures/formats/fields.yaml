@@ -30,3 +30,14 @@
   examples:
     - {line: 'open /srv/app/conf/relay.json: permission denied', path: /srv/app/conf/relay.json}
   counterexamples: ['Post "https://llm.example.net/v1/chat"']
+
+# The service that a supervisor's or the kernel's line is about. In a shared log, `diag analyze` files the line under it.
+- field: subject
+  match:
+    - '^(?P<subject>[\w@.-]+)\.service: '
+    - '\b[Kk]ill(?:ed)? process \d+ \((?P<subject>[^)]+)|^(?:traps: )?(?P<subject>[\w.-]+)\[\d+\]:? (?:segfault at|trap |general protection)'
+    - '\bexited: (?P<subject>\S+) \(|\bApp \[(?P<subject>[^:\]]+)|^(?P<subject>[\w.-]+) exited with (?:code|status) '
+  examples:
+    - {line: 'shop.service: Main process exited, code=exited, status=1/FAILURE', subject: shop}
+    - {line: 'Out of memory: Killed process 4242 (node) total-vm:812kB', subject: node}
+    - {line: 'INFO exited: celery-main (exit status 1; not expected)', subject: celery-main}

@@ -1,0 +1,12 @@
+"""Text as a person may be shown it."""
+
+
+def printable(text: str) -> str:
+    """Control, direction and line-break characters as escapes."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def day_and_time(moment: str | None) -> str:
+    return (moment or "")[:19].replace("T", " ")
