@@ -125,7 +125,7 @@ def test_recovered_service_is_not_given_the_fix(base):
 
 
 def test_a_wrong_all_clear_can_be_corrected(base):
-    folder = INCIDENTS / "unseen-3/seaweedfs-master-back-again"
+    folder = INCIDENTS / "unseen-5/go-sigterm-error-line"
     base.resolve(incident(folder).case, cause="own.flapping", fix="pin it")
     assert incident(folder).cause == "own.flapping"
 
