@@ -3,7 +3,7 @@
 Each command is one function here. They load on first use, so that a command imports only what it runs.
 """
 
-from diag.errors import DiagError, InputError, KnowledgeError
+from diag.errors import DiagError, InputError, KnowledgeError, NotGood, OperationError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from diag.checking import check
     from diag.diagnosis import locate, triage
     from diag.explaining import explain
+    from diag.history.base import History
+    from diag.history.calls import Command, Http
     from diag.knowledge import load_knowledge
     from diag.probes.delta import delta
     from diag.probes.log_scan import log_scan
@@ -20,11 +22,16 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Command",
     "DiagError",
     "Diagnosis",
+    "History",
+    "Http",
     "InputError",
     "KnowledgeBase",
     "KnowledgeError",
+    "NotGood",
+    "OperationError",
     "analyze",
     "check",
     "check_db",
@@ -37,7 +44,10 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Command": "history.calls",
     "Diagnosis": "report",
+    "History": "history.base",
+    "Http": "history.calls",
     "KnowledgeBase": "cases.base",
     "analyze": "archive.analysis",
     "check": "checking",

@@ -7,7 +7,7 @@ from diag.engine.chain import Reasoning, run
 from diag.engine.rank import HEALTHY, Ranked, rank
 from diag.errors import describe
 from diag.evidence import Gathered, Options, gather
-from diag.places import Paths, StrPath
+from diag.places import Paths, state_folder
 from diag.report import Diagnosis
 from diag.wording import Writer
 
@@ -36,7 +36,6 @@ def reason(gathered: Gathered) -> Reasoned:
 def locate(
     logs: Paths = (),
     *,
-    state: StrPath | None = None,
     record: bool = True,
     show_prompt: bool = False,
     **options: Unpack[Options],
@@ -45,6 +44,7 @@ def locate(
 
     Raises `InputError` for a bad path or value, or when there is no evidence, and `KnowledgeError` for broken YAML.
     """
+    state = options["state"] = state_folder(options.get("state"))
     gathered, record = gather(logs, options), record and not show_prompt
     writer = reason(gathered).writer()
     diagnosis = Answerer(gathered, writer, state, record).answer(writer.diagnosis(), show_prompt=show_prompt)

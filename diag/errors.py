@@ -18,6 +18,18 @@ class KnowledgeError(DiagError):
         self.problems = problems
 
 
+class OperationError(DiagError):
+    """A change that could not be logged or made; a command exits 1."""
+
+
+class NotGood(DiagError):
+    """A tree that may not become the last good one; a command exits 1."""
+
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__("; ".join(problems[:3]))
+        self.problems = problems
+
+
 def describe(error: BaseException) -> str:
     """An exception's reason without the errno and path that the caller already names."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

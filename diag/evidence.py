@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from diag.errors import InputError, describe
 from diag.facts import Findings
+from diag.history import STORE_FILE, names_snapshot
 from diag.knowledge import load_knowledge
 from diag.knowledge.model import Knowledge
 from diag.logs.clock import parse_when
 from diag.logs.sources import find_files
 from diag.logs.tails import Tail, read_tails
 from diag.masking import Masker
-from diag.places import Paths, StrPath, path_list, require_folder
+from diag.places import Paths, StrPath, path_list, require_folder, state_folder
 from diag.probes.failed_run import Placed, probe_logs
 from diag.probes.triage import Status, checked, probe_status
 from diag.profile import existing_logs, llm_settings, load_profile, profile_paths
@@ -44,6 +45,8 @@ class Options(TypedDict, total=False):
     since: str | float | datetime | None
     service: str | None
     name: str | None  # like `service`, but of its profile only `llm` is used
+    state: StrPath | None
+    last_good: bool  # False keeps the last good snapshot out of it
     rules: Paths
     knowledge: Knowledge | None  # from `load_knowledge`, to skip loading it for each call
 
@@ -58,6 +61,7 @@ class Gathered(NamedTuple):
     data: DataFolder | None = None
     profile: Mapping[str, Any] | None = None
     named: str | None = None
+    snapshot: str | None = None  # that the config was compared with
 
     def llm(self) -> dict[str, Any] | None:
         return llm_settings(self.profile or load_profile(self.named))
@@ -71,7 +75,11 @@ def gather(logs: Paths, options: Options, texts: Sequence[Tail] = (), *, archive
     given: dict[str, Any] = profile | {key: value for key, value in options.items() if value is not None}
     status = checked(Status(**{key: given[key] for key in Status._fields if key in given}))
     since = parse_when(given.get("since"), "--since")
-    if ("baseline" in given) != ("current" in given) and ("baseline" in given or "data" not in given):
+    if "baseline" in given and names_snapshot(given["baseline"]):
+        given["snapshot"] = given.pop("baseline")
+    if ("baseline" in given) != ("current" in given) and (
+        "baseline" in given or not given.keys() & {"data", "snapshot"}
+    ):
         raise InputError("--baseline and --current go together; give the last good config tree and today's")
     knowledge = given.get("knowledge") or load_knowledge(
         [*profile.get("rules", ()), *path_list(options.get("rules", ()))]
@@ -81,7 +89,8 @@ def gather(logs: Paths, options: Options, texts: Sequence[Tail] = (), *, archive
 
     paths = path_list(logs) or [*existing_logs(profile, findings.not_checked)]
     # The config comes first: it teaches the masker the secrets that the logs may repeat.
-    data = _probe_config(given, knowledge, mask, findings)
+    service = given.get("name") or given.get("service") or given.get("unit", "").removesuffix(".service")
+    data, snapshot = _probe_config(given, service, knowledge, mask, findings)
     paths += [data.logs] if data and data.logs else []
     series = [[tail] for tail in texts] + read_tails(find_files(paths, skip), skip)
     if "unit" in given:
@@ -103,16 +112,17 @@ def gather(logs: Paths, options: Options, texts: Sequence[Tail] = (), *, archive
     absent = {
         "logs": not series,
         "exit status": not status.stated,
-        "config store": "db" not in given and "data" not in given,
-        "config changes": "baseline" not in given and "data" not in given,
+        "config store": not given.keys() & {"db", "data"} and not any(f.kind.startswith("db_") for f in findings.facts),
+        "config changes": not (given.keys() & {"baseline", "data"} or snapshot),
     }
     findings.not_checked += [name for name, is_absent in absent.items() if is_absent]
-    service = given.get("name") or given.get("service") or given.get("unit", "").removesuffix(".service")
-    return Gathered(knowledge, mask, status, findings, records, service, data, profile, given.get("name"))
+    return Gathered(knowledge, mask, status, findings, records, service, data, profile, given.get("name"), snapshot)
 
 
-def _probe_config(given: dict[str, Any], knowledge: Knowledge, mask: Masker, findings: Findings) -> DataFolder | None:
-    data = inspection = None
+def _probe_config(
+    given: dict[str, Any], service: str, knowledge: Knowledge, mask: Masker, findings: Findings
+) -> tuple[DataFolder | None, str | None]:
+    data = inspection = snapshot = None
     if "data" in given:
         from diag.probes.data_folder import DataFolder
 
@@ -122,7 +132,16 @@ def _probe_config(given: dict[str, Any], knowledge: Knowledge, mask: Masker, fin
 
         with _attempt("config store", findings):
             inspection = probe_store(os.fspath(db), knowledge, mask, findings)
-    if data or "baseline" in given:
+    # A caller that names no state folder, as a rule's example does not, is not given this machine's snapshots.
+    has_history = given.get("last_good", "state" in given) and os.path.exists(
+        os.path.join(state_folder(given.get("state")), STORE_FILE)
+    )
+    if "snapshot" in given or (has_history and not given.keys() & {"baseline", "current"}):
+        from diag.history.probing import probe_snapshot
+
+        with _attempt("config changes", findings, spared=InputError if "snapshot" in given else ()):
+            snapshot = probe_snapshot(given, service, os.fspath(db) if db else None, knowledge, mask, findings)
+    if (data and not snapshot) or "baseline" in given:
         from diag.probes.delta import Comparison
 
         comparison = Comparison(knowledge, mask, findings)
@@ -133,14 +152,14 @@ def _probe_config(given: dict[str, Any], knowledge: Knowledge, mask: Masker, fin
                 data.compare_files(given.get("current"), comparison, findings)
             if data and inspection:
                 data.compare_store(inspection, comparison, findings)
-    return data
+    return data, snapshot
 
 
 @contextmanager
-def _attempt(probe: str, findings: Findings) -> Iterator[None]:
+def _attempt(probe: str, findings: Findings, spared: type[Exception] | tuple[()] = InputError) -> Iterator[None]:
     try:
         yield
-    except InputError:
+    except spared:
         raise
     except Exception as error:  # on a sick machine, a diagnosis from the other probes beats none
         findings.not_checked.append(f"{probe}: the probe failed ({type(error).__name__}: {describe(error)})")

@@ -15,7 +15,7 @@ from diag.errors import InputError
 from diag.evidence import Gathered, Options, gather
 from diag.facts import Fact, Findings
 from diag.patterns import Pattern
-from diag.places import Paths, StrPath, path_list
+from diag.places import Paths, path_list, state_folder
 from diag.probes.triage import Status
 from diag.report import Diagnosis, Evidence, plain
 
@@ -42,14 +42,13 @@ class Explanation(NamedTuple):
         return self.diagnosis.to_dict() | {"proof": plain(self.proof), "why_not": plain(self.why_not)}
 
 
-def explain(
-    logs: Paths = (), *, why_not: str | None = None, state: StrPath | None = None, **options: Unpack[Options]
-) -> Explanation:
+def explain(logs: Paths = (), *, why_not: str | None = None, **options: Unpack[Options]) -> Explanation:
     """The rules' proof of each cause down to log lines; with `why_not`, what kept that cause from winning.
 
     In place of logs it takes a case's id, and then reasons over what was first seen of that case, with today's rules.
     """
     paths = path_list(logs)
+    state = options["state"] = state_folder(options.get("state"))
     if len(paths) != 1 or not re.fullmatch(r"[0-9a-f]{4,10}", paths[0]) or os.path.exists(paths[0]):
         return explain_reasoned(reason(gather(paths, options)), why_not)
     from diag.cases.base import KnowledgeBase

@@ -34,9 +34,12 @@ class Masker:
                 self._done[text] = MASK
         return self._done[text]
 
+    def is_secret_key(self, key: str) -> bool:
+        return self._keys.search(key) is not None
+
     def setting(self, key: str, value: str) -> str:
         """A config value as it may be shown."""
-        if not value or not self._keys.search(key):
+        if not value or not self.is_secret_key(key):
             return self(value)
         secret = value.strip("\"';")
         if len(secret) >= SHORTEST_REMEMBERED and not secret.isalpha() and secret[0] not in "/$":

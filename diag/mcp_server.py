@@ -136,9 +136,9 @@ class Tools:
             options = {key: check(given[key]) for key, check in checks.items() if given.get(key) is not None}
         except (TypeError, ValueError) as error:
             raise InputError(f"an argument is malformed ({error}); pass the tools' results unchanged") from None
-        # A profile's paths may lie outside the served folders, so the service is only a name here.
+        # A profile's or a snapshot's paths may lie outside the served folders, so the service is only a name here.
         options |= {"name": self._service, "state": self._state, "record": persist, "knowledge": self._knowledge()}
-        return diag.locate(options.pop("logs", ()), **options).to_dict()
+        return diag.locate(options.pop("logs", ()), last_good=False, **options).to_dict()
 
     def diag_case_search(self, query: str, limit: int = 10) -> Result:
         """Earlier cases, with their fixes, whose log lines or fix hold every word of the query."""

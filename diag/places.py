@@ -36,6 +36,13 @@ def state_folder(given: StrPath | None) -> str:
     return os.fspath(given or os.environ.get("DIAG_STATE") or default)
 
 
+def make_private_folder(path: str) -> None:
+    """And those above it that are missing, which `os.makedirs` would leave open to all."""
+    if path and not os.path.isdir(path):
+        make_private_folder(os.path.dirname(path.rstrip("/")))
+        os.makedirs(path, 0o700, exist_ok=True)
+
+
 def sqlite_uri(path: str, options: str) -> str:
     """Escaped, since a `#` or `?` in a name would cut the options off."""
     return "file:" + "".join(f"%{byte:02x}" for byte in os.fsencode(os.path.abspath(path))) + "?" + options

@@ -6,15 +6,16 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from diag.errors import InputError, KnowledgeError, describe
-from diag.knowledge.cache import cached
-from diag.knowledge.model import Knowledge
 from diag.places import config_folders
 
-_PATHS = ("journal", "db", "data", "baseline", "current", "ca_file")
-_PATH_LISTS = ("logs", "rules")
+if TYPE_CHECKING:
+    from diag.knowledge.model import Knowledge
+
+_PATHS = ("journal", "db", "data", "baseline", "current", "ca_file", "heartbeat_file", "heartbeat_socket")
+_PATH_LISTS = ("logs", "rules", "watch", "environment_files")
 _WRITTEN_KEY = rb"""api_key(?!["']?: *["']?\$\{\w+\}["']?\s*(?:[,}\n]|$))"""
 
 
@@ -40,7 +41,22 @@ def llm_settings(profile: Mapping[str, Any]) -> dict[str, Any] | None:
 
 
 def read_profile(path: str) -> dict[str, Any]:
-    return _placed(_read(path, "PROFILE"), path)
+    profile = _read(path, "PROFILE")
+    # Of HomeAgent's list of sources, the first that has a name is used.
+    if sources := [source for source in profile.get("llm", {}).pop("sources", ()) if source.get("name")]:
+        profile["llm"] = sources[0] | profile["llm"]
+    if profile.get("llm") and (lacking := {"base_url", "model"}.difference(profile["llm"])):
+        raise InputError(f"{path}: 'llm' lacks '{min(lacking)}'; add it")
+    return _placed(profile, os.path.abspath(path))
+
+
+def watched_paths(profile: Mapping[str, Any]) -> list[str]:
+    return [*profile.get("watch", ()), *profile.get("system", {}).get("network_paths", ())]
+
+
+def expanded(text: str, environment: Mapping[str, str]) -> str:
+    """With each `${NAME}` filled in. Raises `KeyError` for one that is not set."""
+    return re.sub(r"\$\{(\w+)\}", lambda variable: environment[variable[1]], text).strip()
 
 
 def _placed(settings: dict[str, Any], path: str) -> dict[str, Any]:
@@ -48,7 +64,7 @@ def _placed(settings: dict[str, Any], path: str) -> dict[str, Any]:
         return os.path.join(os.path.dirname(path), os.path.expanduser(given))
 
     settings |= {key: absolute(settings[key]) for key in _PATHS if key in settings}
-    settings |= {"llm": _placed(settings["llm"], path)} if settings.get("llm") else {}
+    settings |= {key: _placed(settings[key], path) for key in ("llm", "health_llm") if settings.get(key)}
     return settings | {key: [absolute(item) for item in settings[key]] for key in _PATH_LISTS if key in settings}
 
 
@@ -60,7 +76,7 @@ def _read(path: str, shape: str) -> dict[str, Any]:
         raise InputError(f"{path}: {describe(error)}; make it readable") from None
 
     def parse() -> bytes:
-        from diag.knowledge import shapes
+        from diag.knowledge import profile_shapes as shapes
         from diag.knowledge.reader import Reader
 
         problems: list[str] = []
@@ -68,6 +84,8 @@ def _read(path: str, shape: str) -> dict[str, Any]:
         if problems:
             raise KnowledgeError(problems)
         return json.dumps(profile or {}).encode()
+
+    from diag.knowledge.cache import cached
 
     # The cache would keep a key that is written out, so such a file is parsed each time.
     has_key = b"api_key" in (text := content.replace(b"\0", b"")) and re.search(_WRITTEN_KEY, text)

@@ -66,6 +66,7 @@ class Diagnosis(NamedTuple):
     targets: list[Target]
     fine: list[str]
     not_checked: list[str]
+    snapshot: str | None = None  # that the config was compared with
     case: str | None = None
     seen: int | None = None  # how often this case has been, counting now
     recall: Recall | None = None

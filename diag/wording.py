@@ -71,6 +71,7 @@ class Writer:
             targets=targets,
             fine=[name for name in findings.fine if name not in blamed],
             not_checked=[self._mask(text) for text in dict.fromkeys(findings.not_checked)],
+            snapshot=self._gathered.snapshot,
         )
 
     def _first(self, kind: str) -> dict[str, Any]:

@@ -39,3 +39,9 @@ def locate(tmp_path, knowledge):
         return diag.locate(folder, **{"knowledge": knowledge} | options)
 
     return call
+
+
+@pytest.fixture
+def history(knowledge):
+    with diag.History(knowledge=knowledge) as opened:
+        yield opened

@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -99,3 +99,45 @@ def started(command, port=None, **settings):
             yield process
         finally:
             process.kill()
+
+
+def picture(top):
+    """Each path under a folder with its mode, and its bytes, link or rows."""
+    found = {}
+    for path in sorted(top.rglob("*")):
+        if path.name.endswith(("-wal", "-shm", "-journal")) and ".db" in path.name:
+            continue
+        content = os.readlink(path) if path.is_symlink() else path.read_bytes() if path.is_file() else None
+        if isinstance(content, bytes) and content.startswith(b"SQLite format"):
+            with closing(sqlite3.connect(path)) as db:
+                content = sorted(db.iterdump())
+        found[str(path.relative_to(top))] = (oct(path.lstat().st_mode), content)
+    return found
+
+
+def execute(path, script):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(f"PRAGMA foreign_keys = ON; {script}")
+    return path
+
+
+def in_namespaces(test, tmp_path):
+    """Runs a function of a test module, given the folder, as root of new user, mount and network namespaces."""
+    if subprocess.run(["unshare", "-rmn", "true"], capture_output=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("namespaces are not allowed here")
+    code = f"import pathlib, sys, {test.__module__} as m; m.{test.__name__}(pathlib.Path(sys.argv[1]))"
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(str(ROOT / name) for name in ("tests", "benchmarks"))}
+    done = subprocess.run(
+        ["unshare", "-rmn", sys.executable, "-c", code, tmp_path], capture_output=True, text=True, env=env, timeout=200
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def mount(*arguments):
+    subprocess.run(["mount", *map(str, arguments)], check=True)
+
+
+def fill_disk(folder):
+    with open(folder / "ballast", "wb", buffering=0) as file, suppress(OSError):
+        while file.write(bytes(4096)):
+            pass

@@ -247,7 +247,7 @@ def test_unusable_file_costs_a_warning_and_is_left_alone(spoil, state):
 
 def test_locked_file_still_answers(base, locate, monkeypatch):
     base.resolve(locate(ODD, exit_code=3).case, cause="own.a", fix="x")
-    monkeypatch.setattr("diag.cases.store.PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("diag.cases.store.CaseStore.PATIENCE_SECONDS", 0.1)
     with base.store.writing():
         answer = locate(AGAIN, exit_code=3)
     assert (answer.source, answer.case) == ("kb", None) and "locked" in answer.warnings[0]

@@ -9,8 +9,9 @@ from diag.archive.incidents import Incident
 from diag.archive.series import Life
 from diag.cases import BY_REPAIR, REJECTED, RESOLVED
 from diag.cases.fingerprint import UNSTATED
-from diag.cases.store import CaseStore, Row
+from diag.cases.store import CaseStore
 from diag.knowledge.model import Knowledge
+from diag.own_database import Row
 
 
 def with_fixes(problems: list[Problem], store: CaseStore, knowledge: Knowledge) -> list[Problem]:

@@ -9,11 +9,12 @@ from typing import Any
 
 from diag.cases import BY_REPAIR, OPEN, REJECTED, RESOLVED
 from diag.cases.fingerprint import UNSTATED, Fingerprinter, failure_of, last_words
-from diag.cases.store import FILE_NAME, CaseStore, Row
+from diag.cases.store import FILE_NAME, CaseStore
 from diag.engine.rank import HEALTHY, UNKNOWN
 from diag.errors import describe
 from diag.evidence import Gathered
 from diag.knowledge.model import DEFAULT_BRANCH
+from diag.own_database import Row
 from diag.places import StrPath, state_folder
 from diag.report import Diagnosis, Hypothesis, Recall
 from diag.wording import Writer

@@ -13,7 +13,7 @@ from sqlite_utils import Database
 
 from diag.cases import BY_PERSON, BY_REPAIR, OPEN, REJECTED, RESOLVED
 from diag.cases.fingerprint import Fingerprinter
-from diag.cases.store import FILE_NAME, CaseStore, Row, failure_in
+from diag.cases.store import FILE_NAME, CaseStore, failure_in
 from diag.engine.rank import UNKNOWN
 from diag.errors import InputError, describe
 from diag.knowledge import load_knowledge
@@ -21,6 +21,7 @@ from diag.knowledge.model import DEFAULT_BRANCH, Knowledge
 from diag.knowledge.shapes import NAME
 from diag.logs.clock import iso
 from diag.masking import Masker
+from diag.own_database import Row
 from diag.places import Paths, StrPath, state_folder
 from diag.report import plain
 

@@ -2,18 +2,18 @@
 
 import json
 import os
-import queue
 import re
 import ssl
-import threading
 from typing import Any
 
 import httpx
 
 from diag.cases.digest import choices
+from diag.deadlines import within
 from diag.errors import describe
 from diag.knowledge.model import Knowledge
 from diag.masking import MASK, Masker
+from diag.profile import expanded
 
 DEFAULT_TIMEOUT_SECONDS = 20
 LARGEST_REPLY = 1 << 20
@@ -27,8 +27,8 @@ def ask(settings: dict[str, Any], prompt: str, knowledge: Knowledge, mask: Maske
     """`cause`, `reason` and `tokens`. The cause is from the catalogue, or None with the reason why there is none."""
     cause, key, tokens = None, "", 0
     try:
-        key = re.sub(r"\$\{(\w+)\}", _variable, settings.get("api_key", "")).strip()
-        reply = json.loads(_within_deadline(settings, key, prompt))
+        key = _key(settings)
+        reply = json.loads(_reply(settings, key, prompt))
         tokens = int((reply.get("usage") or {}).get("total_tokens") or 0)
         cause, reason = _choice(reply["choices"][0]["message"]["content"], choices(knowledge))
     except _NoAnswer as error:
@@ -37,12 +37,6 @@ def ask(settings: dict[str, Any], prompt: str, knowledge: Knowledge, mask: Maske
         reason = "the reply is not a chat completion"
     reason = mask.excerpt(reason.replace(key, MASK) if key else reason)
     return {"cause": cause, "reason": reason, "tokens": min(max(tokens, 0), 10**9)}
-
-
-def _variable(match: re.Match[str]) -> str:
-    if match[1] not in os.environ:
-        raise _NoAnswer(f"the variable {match[1]} for its key is not set")
-    return os.environ[match[1]]
 
 
 def _choice(content: str, causes: list[str]) -> tuple[str, str]:
@@ -59,25 +53,19 @@ def _choice(content: str, causes: list[str]) -> tuple[str, str]:
     raise _NoAnswer("its answer names no cause from the catalogue")
 
 
-def _within_deadline(settings: dict[str, Any], key: str, prompt: str) -> bytes:
-    """httpx limits each step, but neither the whole nor a name lookup."""
-    seconds = settings.get("timeout", DEFAULT_TIMEOUT_SECONDS)
-    outcome: queue.SimpleQueue[bytes | Exception] = queue.SimpleQueue()
-
-    def call() -> None:
-        try:
-            outcome.put(_post(settings, key, prompt, seconds + 1))
-        except Exception as error:
-            outcome.put(error)
-
-    threading.Thread(target=call, daemon=True).start()
+def _key(settings: dict[str, Any]) -> str:
     try:
-        result = outcome.get(timeout=seconds)
-    except queue.Empty:
-        raise _NoAnswer(f"no answer within {seconds:g} s") from None
-    if isinstance(result, Exception):
-        raise _NoAnswer(describe(result))
-    return result
+        return expanded(settings.get("api_key", ""), os.environ)
+    except KeyError as missing:
+        raise _NoAnswer(f"the variable {missing.args[0]} for its key is not set") from None
+
+
+def _reply(settings: dict[str, Any], key: str, prompt: str) -> bytes:
+    seconds = settings.get("timeout", DEFAULT_TIMEOUT_SECONDS)
+    try:
+        return within(seconds, lambda: _post(settings, key, prompt, seconds + 1))
+    except Exception as error:
+        raise _NoAnswer(describe(error)) from None
 
 
 def _post(settings: dict[str, Any], key: str, prompt: str, seconds: float) -> bytes:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import gc
+import gc as garbage  # `gc` is also the name of a command, and so of a module here
 import os
 import sys
 from typing import Any, NoReturn
 
 from diag import __version__
-from diag.errors import DiagError, InputError
+from diag.cli.output import FAILED
+from diag.errors import DiagError, InputError, OperationError
 from diag.text import printable
 
 COMMANDS = {
@@ -21,6 +22,11 @@ COMMANDS = {
     "explain": "Show the proof behind a diagnosis, or why another cause lost.",
     "analyze": "Turn months of logs and archives into a short list of problems.",
     "kb": "Resolve, search and share the cases in the knowledge base.",
+    "snapshot": "Save files and folders, perhaps as the last good state.",
+    "history": "List snapshots and logged operations.",
+    "restore": "Take paths back to a snapshot, so that it can be undone.",
+    "undo": "Take back a group of logged operations.",
+    "gc": "Thin out old snapshots and drop unused content.",
     "mcp": "Serve the probes and case search to an agent, over stdio.",
     "check": "Validate signatures and rules, and run their examples.",
 }
@@ -66,8 +72,8 @@ def main(argv: list[str] | None = None) -> int:
         options = (parser.parse_args if name == "kb" else parser.parse_intermixed_args)(arguments)
         return int(options.run(options))
     except DiagError as error:
-        print(f"diag: {printable(str(error))}", file=sys.stderr)
-        return BAD_USAGE
+        print(f"diag: {printable('. '.join([str(error), *getattr(error, '__notes__', ())]))}", file=sys.stderr)
+        return FAILED if isinstance(error, OperationError) else BAD_USAGE
     except BrokenPipeError:
         # The reader has what it wanted. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -78,7 +84,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def run_and_exit() -> NoReturn:
     """The installed command. Collecting garbage while importing, and again at exit, is a tenth of a diagnosis."""
-    gc.set_threshold(200_000)
+    garbage.set_threshold(200_000)
     status = main()
-    gc.freeze()
+    garbage.freeze()
     sys.exit(status)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
+from diag.durations import HINT, seconds_in
 from diag.errors import InputError
 from diag.probes.triage import Status, status_from_environment
 from diag.profile import load_profile
@@ -28,6 +29,16 @@ def add_window(parser: ArgumentParser) -> None:
     parser.add_argument("--until", metavar="WHEN", help="leave out what came later")
 
 
+def add_yes(parser: ArgumentParser) -> None:
+    parser.add_argument("--yes", action="store_true", help="act; without it, only the plan is shown")
+
+
+def duration(text: str) -> float:
+    if (seconds := seconds_in(text)) is None:
+        raise ArgumentTypeError(f"'{text}' is not a duration; {HINT}")
+    return seconds
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
 
@@ -45,7 +56,7 @@ def add_evidence(parser: ArgumentParser) -> None:
     parser.add_argument("logs", nargs="*", metavar="LOG", help="a file, folder or archive, or - for standard input")
     add_status(parser)
     parser.add_argument("--db", metavar="FILE", help="the SQLite config store")
-    parser.add_argument("--baseline", metavar="DIR", help="the config tree of the last good run")
+    parser.add_argument("--baseline", metavar="DIR", help="the config tree of the last good run, or a snapshot")
     parser.add_argument("--current", metavar="DIR", help="the config tree now")
     parser.add_argument("--data", metavar="DIR", help="a HomeAgent data folder")
     parser.add_argument("--unit", metavar="NAME", help="ask systemd and the journal about this unit")

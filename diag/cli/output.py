@@ -11,6 +11,8 @@ from typing import Any
 from diag.errors import InputError, describe
 from diag.text import printable
 
+FAILED = 1
+
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:

@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from diag.durations import HINT, seconds_in
 from diag.knowledge.shapes import Shape
 
 LARGEST_FILE = 16 << 20
@@ -154,6 +155,11 @@ def _scalar(node: Any, shape: Shape, label: str) -> Any:
         if raw.lower() not in _FLAGS:
             raise _Invalid(node, f"{label} must be true or false, not '{raw}'")
         return _FLAGS[raw.lower()]
+    if shape.get("format") == "go-duration":
+        seconds = seconds_in(raw)
+        if seconds is None or seconds < shape.get("x-least", 0):
+            raise _Invalid(node, f"{label} must be a duration{' above 0' * (seconds is not None)}, not '{raw}'; {HINT}")
+        return seconds
     if wanted in ("integer", "number"):
         if not re.fullmatch(r"[-+]?\d{1,18}" + (r"(\.\d+)?" if wanted == "number" else ""), raw):
             raise _Invalid(node, f"{label} must be a {'whole ' * (wanted == 'integer')}number, not '{raw}'")
@@ -166,7 +172,8 @@ def _scalar(node: Any, shape: Shape, label: str) -> Any:
     if "enum" in shape and raw not in shape["enum"]:
         raise _Invalid(node, f"unknown value '{raw}' for {label}; {suggestion(raw, shape['enum'])}")
     if "pattern" in shape and not re.search(shape["pattern"], raw):
-        raise _Invalid(node, f"'{raw}' is not a name; use letters, digits, '_', '-' and '.'")
+        wanted = shape.get("description", "a name; use letters, digits, '_', '-' and '.'")
+        raise _Invalid(node, f"'{raw}' is not {wanted}")
     if shape.get("format") == "regex":
         raw = raw.removesuffix("\n")
         if not raw or "\b" in raw:

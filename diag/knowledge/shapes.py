@@ -203,27 +203,6 @@ ENTRIES: dict[str, Shape] = {
     "ranking": record(["ranking", *_THRESHOLDS], ranking=NAME, **dict.fromkeys(_THRESHOLDS, PERCENT)),
 }
 RULE_FILE = listing({"anyOf": list(ENTRIES.values())})
-LLM = record(
-    ["base_url", "model"],
-    base_url=TEXT,
-    model=TEXT,
-    api_key=TEXT,
-    ip=TEXT,
-    ca_file=TEXT,
-    timeout={"type": "number", "minimum": 0.1, "maximum": 3600},
-)
-PROFILE = record(
-    [],
-    logs=many(TEXT),
-    unit=TEXT,
-    journal=TEXT,
-    db=TEXT,
-    data=TEXT,
-    baseline=TEXT,
-    current=TEXT,
-    rules=many(TEXT),
-    llm=LLM,
-)
 _CASE = record(
     ["cause", "fix"],
     case=TEXT,
@@ -238,8 +217,10 @@ EXPORT = record(["format", "cases"], format=INTEGER, cases=listing(_CASE))
 
 
 def json_schemas() -> dict[str, Shape]:
+    from diag.knowledge.profile_shapes import PROFILE
+
     header = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
         "rules": header | {"title": "diag signatures, rules and causes"} | RULE_FILE,
-        "service": header | {"title": "diag service profile"} | PROFILE,
+        "service": header | {"title": "diag service profile and guard.yaml"} | PROFILE,
     }

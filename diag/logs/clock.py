@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 from typing import NamedTuple
 
+from diag.durations import seconds_in
 from diag.errors import InputError
 from diag.knowledge.model import Knowledge
 
 When = str | float | datetime | None
 DAY = 86400
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
 _STAMP_REACH = 96  # a date further into a line is part of the message
 _PARTS = ("epoch", "year", "month", "day", "hour", "minute", "second", "fraction", "zone", "half", "unordered")
 
@@ -93,9 +93,8 @@ def parse_when(when: When, flag: str) -> float | None:
         return named.timestamp()
     if re.fullmatch(r"@\d{1,11}(\.\d+)?|\d{10}(\.\d+)?", text):
         return float(text.lstrip("@"))
-    amount = r"(\d{1,9}(?:\.\d+)?) ?(ms|min|[smhdw])(?:ec(?:ond)?|ute|our|ay|eek)?s? ?"
-    if re.fullmatch(rf"-?(?:{amount})+(?:ago)?", text):
-        return time.time() - sum(float(number) * _UNITS[unit] for number, unit in re.findall(amount, text))
+    if (ago := seconds_in(text.removeprefix("-").removesuffix("ago"), bare=False)) is not None:
+        return time.time() - ago
     try:
         dated = f"{today.date()} {text}" if re.match(r"\d\d:\d\d", text) else text.replace("/", "-")
         return datetime.fromisoformat(dated.upper()).timestamp()

@@ -7,8 +7,9 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from diag.engine.rules import mentions
-from diag.errors import describe
+from diag.errors import InputError, describe
 from diag.facts import Findings, Origin
+from diag.history import names_snapshot
 from diag.knowledge import load_knowledge
 from diag.knowledge.model import Entry, Knowledge
 from diag.masking import Masker
@@ -52,8 +53,23 @@ class Delta(NamedTuple):
         return paths | dict(plain(self))
 
 
-def delta(baseline: StrPath, current: StrPath, *, rules: Paths = (), knowledge: Knowledge | None = None) -> Delta:
-    """Compares two folders. Values are masked where they are secrets."""
+def delta(
+    baseline: StrPath,
+    current: StrPath | None = None,
+    *,
+    state: StrPath | None = None,
+    service: str | None = None,
+    rules: Paths = (),
+    knowledge: Knowledge | None = None,
+) -> Delta:
+    """Compares two folders, or a snapshot with its paths, a folder or another snapshot. Secrets are masked."""
+    if names_snapshot(baseline):
+        from diag.history.base import History
+
+        with History(state, service=service, rules=rules, knowledge=knowledge, create=False) as history:
+            return history.delta(os.fspath(baseline), current)
+    if current is None:
+        raise InputError("no CURRENT given; name it, or a --service whose profile has it")
     knowledge = knowledge or load_knowledge(rules)
     findings = Findings()
     return Comparison(knowledge, Masker(knowledge), findings).of_folders(baseline, current)
@@ -78,7 +94,7 @@ class Comparison:
         self._current = new
         findings, changes, unchanged = self._findings, [], 0
         hidden = tuple(
-            f"{path}/".lstrip("/") for tree in (old, new) for path in tree if tree[path].kind == "unreadable"
+            f"{path}/" if path else "" for tree in (old, new) for path in tree if tree[path].kind == "unreadable"
         )
         for path in sorted(old.keys() | new.keys()):
             if hidden and f"{path}/".startswith(hidden):

@@ -70,11 +70,7 @@ def inspect(path: str, knowledge: Knowledge, mask: Masker) -> Inspection:
         if not os.access(path, os.R_OK):
             return verdict("unreadable", "permission denied")
         with private_view(path) as connection:
-            problems = [str(row[0]) for row in connection.execute("PRAGMA integrity_check(3)")]
-            if problems != ["ok"]:
-                raise sqlite3.IntegrityError(" ".join(problems[0].split()))
-            tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-            store, rows = _read_store(connection, tables, knowledge)
+            inspection = examine(connection, path, size, knowledge, mask)
     except FileNotFoundError:
         return verdict("missing", "the file does not exist")
     except InUse:
@@ -84,10 +80,19 @@ def inspect(path: str, knowledge: Knowledge, mask: Masker) -> Inspection:
     except sqlite3.Error as error:
         damaged = isinstance(error, sqlite3.IntegrityError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
         return verdict("corrupt" if damaged else "unreadable", str(error))
-    if not tables or (store and not rows):
-        if is_being_written(path):
-            return verdict("locked", "another process is writing to it")
-        return verdict("missing", "it holds no settings" if size else "the file is empty")
+    if inspection.check.status == "missing" and is_being_written(path):
+        return verdict("locked", "another process is writing to it")
+    return inspection
+
+
+def examine(connection: sqlite3.Connection, path: str, size: int, knowledge: Knowledge, mask: Masker) -> Inspection:
+    """Raises `sqlite3.DatabaseError` if it is damaged."""
+    problems = [str(row[0]) for row in connection.execute("PRAGMA integrity_check(3)")]
+    if problems != ["ok"]:
+        raise sqlite3.IntegrityError(" ".join(problems[0].split()))
+    store, rows = read_store(connection, knowledge)
+    if (store and not rows) or not connection.execute("SELECT 1 FROM sqlite_master WHERE type = 'table'").fetchone():
+        return Inspection(DbCheck(path, "missing", "it holds no settings" if size else "the file is empty", []))
     sources = _sources(store, rows, knowledge, mask) if store else []
     bad = [item for source in sources for item in source.items if not item.ok]
     problem = f"{bad[0].key} {bad[0].problem}" if bad else None
@@ -102,12 +107,10 @@ def _forbidden(path: str) -> bool:
     return False
 
 
-def _read_store(
-    connection: sqlite3.Connection, tables: set[str], knowledge: Knowledge
-) -> tuple[Entry | None, dict[str, str]]:
+def read_store(connection: sqlite3.Connection, knowledge: Knowledge) -> tuple[Entry | None, dict[str, str]]:
     for store in knowledge.entries["store"]:
         columns = {name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", [store["table"]])}
-        if store["table"] in tables and {"key", "value"} <= columns:
+        if {"key", "value"} <= columns:
             rows = connection.execute(f'SELECT CAST(key AS TEXT), CAST(value AS TEXT) FROM "{store["table"]}"')
             return store, {key or "": value or "" for key, value in rows}
     return None, {}

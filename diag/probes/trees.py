@@ -18,9 +18,12 @@ class Node(NamedTuple):
     mode: int | None  # None where a baseline did not keep it
     size: int
     link: str | None
-    content: str | bytes | None  # a file's path, or the bytes themselves; for a link, what it reads as
+    content: str | bytes | Callable[[], bytes] | None  # a file's path, or its bytes; for a link, what it reads as
+    digest: str | None = None  # where a snapshot knows it
 
     def read(self) -> bytes:
+        if callable(self.content):
+            return self.content()
         if not isinstance(self.content, str):
             return self.content or b""
         with open(self.content, "rb", buffering=0) as file:
@@ -81,6 +84,8 @@ def _within(top: str, link: str) -> str | None:
 
 
 def same_content(old: Node, new: Node) -> bool:
+    if old.digest is not None and new.digest is not None:
+        return old.digest == new.digest
     if old.size != new.size:
         return False
     if old.size <= _CHUNK or not (isinstance(old.content, str) and isinstance(new.content, str)):

@@ -1,0 +1,62 @@
+"""Health checks over HTTP. They use the standard library, which keeps an idle guard small."""
+
+import json
+import os
+import ssl
+from collections.abc import Mapping
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import Any
+from urllib.parse import urlsplit
+
+from diag.deadlines import within
+from diag.errors import describe
+from diag.profile import expanded
+
+
+def failed_request(profile: Mapping[str, Any], seconds: float) -> str | None:
+    if "health_url" in profile and (problem := _problem(profile["health_url"], {}, None, None, seconds)):
+        return f"health check failed: {problem}"
+    if llm := profile.get("health_llm"):
+        try:
+            key = expanded(llm.get("api_key", ""), os.environ)
+        except KeyError as missing:
+            return f"health check failed: the variable {missing.args[0]} for its key is not set"
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        url, problem = llm["base_url"].rstrip("/") + "/chat/completions", None
+        # Newer models refuse the first name for the limit, and older servers ignore the second.
+        for limit in ("max_tokens", "max_completion_tokens"):
+            body = {"model": llm["model"], "messages": [{"role": "user", "content": "ping"}], limit: 1}
+            problem = _problem(url, headers, json.dumps(body), llm.get("ca_file"), seconds)
+            if not (problem and "max_completion_tokens" in problem):
+                break
+        return problem and f"LLM health check failed: {problem.replace(key, '***') if key else problem}"
+    return None
+
+
+def _problem(url: str, headers: dict[str, str], body: str | None, ca_file: str | None, seconds: float) -> str | None:
+    parts = urlsplit(url)
+
+    def ask() -> str | None:
+        host, port = parts.hostname or "", parts.port
+        if parts.scheme == "https":
+            trust = ssl.create_default_context(cafile=ca_file)
+            connection: HTTPConnection = HTTPSConnection(host, port, timeout=seconds, context=trust)
+        else:
+            connection = HTTPConnection(host, port, timeout=seconds)
+        with closing(connection):
+            connection.request(
+                "POST" if body else "GET", parts._replace(scheme="", netloc="").geturl() or "/", body, headers
+            )
+            reply = connection.getresponse()
+            return (
+                None
+                if reply.status < 400
+                else f"HTTP {reply.status} {reply.read(300).decode(errors='replace')}".strip()
+            )
+
+    try:
+        return within(seconds, ask)
+    except (OSError, HTTPException, ValueError) as error:
+        # What the service's own port says is no evidence about the services that it needs.
+        return f"{parts.hostname}: {describe(error)}" if body else f"no reply ({type(error).__name__})"
