@@ -17,7 +17,7 @@
   host_keys: [hostname, host.name, host, _HOSTNAME]
 
   near_lines: 12          # errors of one cause with at most so many lines between them are in a row ...
-  row_gap_s: 900          # ... unless this much time passed
+  row_gap_s: 900          # ... unless this much time passed, and they are crashes or work was done
   gap_s: 60               # others still belong to one episode if they come this soon
   outage_errors: 3        # so many errors in a row are an outage
   warnings_per_error: 5   # a warning or retry in a row counts for a fifth, and so does an error that is not in a row ...

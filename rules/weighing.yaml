@@ -208,6 +208,7 @@
     fault: {fact: fault, any_level: false, calm: {min: 1}}
     asked: {fact: stop_requested, after: fault}
   then: {adjust: fault, by: -20, because: 'it came before an orderly stop'}
+  examples: [{log: "ERROR connection refused\nINFO hello\nINFO received SIGTERM", exit_code: 1}]
 
 - rule: other-trouble-is-more-recent
   when:

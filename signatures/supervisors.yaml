@@ -1,6 +1,7 @@
 # What systemd, the kernel, Kubernetes, Docker, supervisord and pm2 say about a service.
 - fact: exit_reported
   role: exited
+  reads_quotes: true
   match:
     - '(?P<unit>\S+): (?:main|control) process exited, code=(?:exited,? status=(?P<code>\d+)|(?:killed|dumped),? status=(?P<signal>\d+))'
     - '(?P<unit>\S+\.service): (?:succeeded|deactivated successfully)\.'
@@ -25,6 +26,7 @@
 
 - fact: launched
   role: launched
+  reads_quotes: true
   match:
     - '^(?:started|starting) \S.*\.$|\bscheduled restart job|\bscheduling restart'
     - '\bspawned: \S+ with pid|\bapp \[\S+\] starting in'

@@ -271,3 +271,39 @@ def test_one_archive_shared_between_workers_gives_what_one_reader_does(tmp_path,
 )
 def test_bad_usage(arguments, says, tmp_path):
     assert says in refusal("analyze", *arguments, cwd=write(tmp_path, {"a.log": "hello\n"}))
+
+
+KILLED = """\
+Sep  1 10:00:01 w1 {own}[77]: order 1 placed
+Sep  1 10:05:00 w1 kernel: Out of memory: Killed process 77 (java) total-vm:900kB
+Sep  1 10:05:00 w1 systemd[1]: shop.service: A process of this unit has been killed by the OOM killer.
+Sep  1 10:05:00 w1 systemd[1]: shop.service: Main process exited, code=killed, status=9/KILL
+"""
+WORK = [(9000 + n, f"[agent] text from cli → response ({n}ms)") for n in range(50)]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (stamped(*[(n * 4000 - 50_000, "api error 401: bad key") for n in range(12)], *WORK), {"upstream.auth": 1}),
+        (stamped((0, "UTC [55] FATAL:  password authentication failed for user bob"), (9, "UTC [7] LOG:  hello")), {}),
+        (stamped((0, "[agent] tool fetch result: he wrote\npanic: boom"), *WORK), {}),
+        (stamped(*WORK, (9100, "[agent] provider x transient failure, retry 1/3 in 2s: api error 429: slow")), {}),
+        ({"a.log.1": stamped((8880, "ERROR connection refused")), "a.log": stamped(*WORK)}, {}),
+        ("Sep  1 10:00:01 w1 systemd[1]: find-corrupt.service: Consumed 2.1s CPU time.\n", {}),
+        (KILLED.format(own="java"), {"process.oom": 1}),
+        (KILLED.format(own="shop"), {"process.oom": 1}),
+    ],
+    ids=[
+        "quiet outage",
+        "client's mistake",
+        "quoted lines",
+        "still retrying",
+        "rotated",
+        "unit name",
+        "oom",
+        "oom of unit",
+    ],
+)
+def test_what_is_one_incident_and_what_is_none(files, expected, tmp_path):
+    assert counts(analyze(tmp_path, files)) == expected

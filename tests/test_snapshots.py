@@ -31,7 +31,12 @@ def test_restore_shows_a_masked_plan_then_acts_and_is_undone(etc, config):
     (etc / "app.json").mkdir()
     (etc / "empty").rmdir()
     broken, plan = picture(etc), run("restore", snapshot).stdout
-    assert f"remove {etc}/new/b.conf" in plan and "password changed" in plan and "98765" not in plan and picture(etc) == broken
+    assert (
+        f"remove {etc}/new/b.conf" in plan
+        and "password changed" in plan
+        and "98765" not in plan
+        and picture(etc) == broken
+    )
     group = run_json("restore", snapshot[:6], "--yes")["group"]
     assert picture(etc) == good
     assert run_json("undo", group)["outcome"] == "planned" and picture(etc) == good
@@ -196,7 +201,8 @@ def test_loc_and_delta_compare_with_the_last_good_snapshots_of_the_service(etc, 
 def test_damaged_content_is_never_restored_and_is_saved_afresh(etc, config):
     snapshot = run_json("snapshot", etc)["snapshot"]
     execute(
-        config.parent / "state/history/history.db", "UPDATE blobs SET content = 'evil' WHERE CAST(content AS TEXT) LIKE '{\"port%'"
+        config.parent / "state/history/history.db",
+        "UPDATE blobs SET content = 'evil' WHERE CAST(content AS TEXT) LIKE '{\"port%'",
     )
     write(etc, {"app.json": "{}", "conf.d/a.conf": ""})
     before = picture(etc)

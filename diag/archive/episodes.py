@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from diag.archive.excerpts import Line
 from diag.archive.kinds import Kind
-from diag.archive.stories import Episode, Sighting
+from diag.archive.stories import Episode, Sighting, is_crash
 from diag.engine.rank import UNKNOWN
 from diag.knowledge.model import Entry
 
@@ -43,18 +43,22 @@ class _Open:
 class Episodes:
     """Of one run."""
 
-    def __init__(self, settings: Entry) -> None:
-        self._settings = settings
+    def __init__(
+        self, settings: Entry, lines_between: Callable[[int, int], int], worked_between: Callable[[int, int], bool]
+    ) -> None:
+        self._settings, self._lines_between, self._worked_between = settings, lines_between, worked_between
         self._open: dict[str, _Open] = {}
         self._closed: list[Episode] = []
 
-    def add(self, error: Error, lines_since: Callable[[int, int], int], sight: Callable[[Error], Sighting]) -> None:
+    def add(self, error: Error, sight: Callable[[Error], Sighting]) -> None:
         settings, episode = self._settings, self._open.get(error.topic)
         little = 1 / settings["warnings_per_error"]
         if episode:
-            between = lines_since(episode.end, error.offset) if episode.end < error.offset else 0
+            between = self._lines_between(episode.end, error.offset) if episode.end < error.offset else 0
             gap = None if error.time is None or episode.time is None else abs(error.time - episode.time)
-            in_a_row = between <= settings["near_lines"] and (gap or 0) <= settings["row_gap_s"]
+            in_a_row = between <= settings["near_lines"]
+            if in_a_row and (gap or 0) > settings["row_gap_s"]:
+                in_a_row = not (is_crash(error.topic) or self._worked_between(episode.end, error.offset))
             if in_a_row or (gap is not None and gap <= settings["gap_s"]):
                 stalled = between == 0 and (gap or 0) >= settings["stalled_s"]
                 if error.mild:

@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from diag.archive.series import Life
-from diag.archive.stories import SAME_MOMENT, SILENT, Episode, Run, Shape, Sighting
+from diag.archive.stories import SAME_MOMENT, SILENT, Episode, Run, Shape, Sighting, is_crash
 from diag.archive.verdicts import Verdict
 from diag.engine.rank import UNKNOWN
 from diag.knowledge.model import Entry
@@ -136,7 +136,7 @@ class Finder:
 
 def _sort(episode: Episode) -> str | Shape:
     """Crashes count together, however they are worded."""
-    return episode.topic if episode.topic.startswith("process.") else episode.first.shape
+    return episode.topic if is_crash(episode.topic) else episode.first.shape
 
 
 def _overlap(one: Episode, other: Episode) -> bool:

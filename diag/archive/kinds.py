@@ -1,6 +1,7 @@
 """What a line means for the story of a run. Lines that differ only in numbers and ids are judged once."""
 
 import re
+from itertools import accumulate
 from typing import NamedTuple
 
 import hyperscan
@@ -30,6 +31,7 @@ class Kind(NamedTuple):
     topic: str | None  # for trouble, the cause that it names, or UNKNOWN
     weight: int  # of that cause
     mild: bool
+    retrying: bool
     grave: bool
     head: bool  # it begins a record
     stamped: bool  # it has a time, so it did not go past the logger
@@ -119,12 +121,14 @@ class Kinds:
         echo = label is not None and all(hit.match.start() > len(label) for hit in record.hits)
         # Mere words in an ordinary line are no incident by themselves.
         reported = about or level in ("warning", "error")
+        retrying = self._says(self._settings["retry"], record)
         return Kind(
             mark=mark,
             wording=f"{marked_by.signature['id']} {marked_by.match[0][:12].lower()}" if marked_by else "",
             topic=(best.signature["cause"] if best else UNKNOWN) if troubled else None,
             weight=self._weight(best) if best else 0,
-            mild=not survived and (echo or level == "warning" or self._says(self._settings["retry"], record)),
+            mild=not survived and (echo or level == "warning" or retrying),
+            retrying=retrying,
             grave=level == "fatal" or (reported and any(hit.signature.get("any_level") for hit in causes)),
             head=record.line.head and (record.stated_level != "plain" or record.line.stamped),
             stamped=record.line.time is not None,
@@ -142,6 +146,17 @@ class Kinds:
 
     def _says(self, sources: list[str], record: Record) -> bool:
         return any(self._knowledge.pattern(source, self._settings["place"]).search(record.text) for source in sources)
+
+    def shows_work(self, lines: bytes) -> bool:
+        for record in self.reader.read(lines, accumulate(map(len, lines.splitlines(True)[:-1]), initial=0)):
+            self.matcher.annotate(record)
+            if "working" in record.roles:
+                return True
+        return False
+
+    def ends_in_a_quote(self, raw: bytes) -> bool:
+        line = self.reader.record_of(b"", raw).line
+        return line.text[-1:] not in "\"'" and self.matcher.unquoted(line.text, line.level).endswith(" ")
 
     def subject(self, text: str) -> str | None:
         found = self._knowledge.formats["field subject"].search(text)

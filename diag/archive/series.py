@@ -1,12 +1,15 @@
 """Puts the stories of single logs together: copies count once, and a run goes on across rotations."""
 
 import os
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from diag.archive.stories import SILENT, Episode, Log, Run
+from diag.archive.stories import FALTERING, SILENT, Episode, Log, Run
 from diag.knowledge.model import Entry
 from diag.logs.tails import series_of
+
+_NAMED_BY_START = re.compile(r"\d{4}-?\d\d-?\d\d[T_.-]?\d\d[:.-]?\d\d[^/!]*$")
 
 
 class Life(NamedTuple):
@@ -84,16 +87,16 @@ def _joined(parts: list[tuple[int, list[Run]]], series: list[Log], settings: Ent
         if joined and runs and runs[0].start is None and not joined[-1].exited:
             ended, began = series[previous].last_time, series[previous + 1].first_time
             # Without banners, each file may be a run of its own, unless it takes up where the last left off.
-            if has_banners or (ended is not None and began is not None and abs(began - ended) <= settings["gap_s"]):
+            gap = settings["gap_s" if _NAMED_BY_START.search(series[number].name) else "row_gap_s"]
+            if has_banners or (ended is not None and began is not None and abs(began - ended) <= gap):
                 brief = runs[0].brief and (len(runs) > 1 or runs[0].exited) and number == previous + 1
                 joined[-1], runs = _continued(joined[-1], runs[0], brief, settings), runs[1:]
         joined += runs
         previous = number
-    if joined and previous < len(series) - 1 and not joined[-1].exited and joined[-1].ending:
-        following = series[previous + 1]
-        # In a shared log it may have gone on without a line worth noting.
-        if any(story.service for story in following.stories):
-            joined[-1] = joined[-1]._replace(end=SILENT, ending=None)
+    # In a shared log it may have gone on without a line worth noting.
+    went_on = any(story.service for log in series[previous + 1 : previous + 2] for story in log.stories)
+    if joined and not joined[-1].exited and (joined[-1].end == FALTERING or (went_on and joined[-1].ending)):
+        joined[-1] = joined[-1]._replace(end=SILENT, ending=None)
     return joined
 
 

@@ -139,17 +139,13 @@ class _Cast:
         voice = reading.voices.called(name, reporter)
         if voice[:2] in self._aliases:
             return self._aliases[voice[:2]]
-        # A unit's lines may carry its program's name. It is then the one that was in trouble as the unit ended.
         troubled, time = self._last_troubled.get(voice.host), reading.times.of(line)
-        if (
-            kind.mark == "exited"
-            and troubled
-            and troubled.voice[:2] != reporter[:2]
-            and time is not None
-            and abs(time - (troubled.error_time or 0)) <= SAME_MOMENT
-            and not reading.voices.last_lines(voice, window, 0, window.base + begin, 1)
-            and voice[:2] not in self._tellers
-        ):
+        if not troubled or troubled.voice[:2] in (reporter[:2], voice[:2]) or time is None:
+            return self._teller(voice)
+        if abs(time - (troubled.error_time or 0)) > SAME_MOMENT or self._teller(voice).take_over(troubled, window):
+            return self._teller(voice)
+        # A unit's lines may carry its program's name. It is then the one that was in trouble as the unit ended.
+        if self._teller(voice).is_blank and not reading.voices.last_lines(voice, window, 0, window.base + begin, 1):
             return self._aliases.setdefault(voice[:2], troubled)
         return self._teller(voice)
 

@@ -5,6 +5,11 @@ from typing import NamedTuple
 Shape = bytes  # a digest of some trouble's lines, less their incidentals
 SAME_MOMENT = 2  # seconds
 STOPPED, SILENT, TROUBLED = "stopped", "silent", "troubled"
+FALTERING = "faltering"  # troubled, but so mildly that at the end of the newest log it is probably still running
+
+
+def is_crash(cause: str) -> bool:
+    return cause.startswith("process.")
 
 
 class Sighting(NamedTuple):
@@ -31,8 +36,8 @@ class Run(NamedTuple):
     """Or the part of one that is in this log."""
 
     start: Sighting | None  # its banner
-    end: str | None  # STOPPED, SILENT or TROUBLED; None if its exit was reported in an earlier run's last lines
-    ending: Sighting | None  # its last lines, if TROUBLED
+    end: str  # STOPPED, SILENT, TROUBLED or FALTERING
+    ending: Sighting | None  # its last lines, if they hold trouble
     exited: bool  # a supervisor reported its end
     episodes: list[Episode]
     brief: bool = False  # without a banner, and over within a few lines: the rest of a run that ended with the last log

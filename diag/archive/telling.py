@@ -6,7 +6,7 @@ from zlib import crc32
 from diag.archive.episodes import Episodes, Error
 from diag.archive.excerpts import Excerpts, Line
 from diag.archive.kinds import Kind, Kinds
-from diag.archive.stories import SAME_MOMENT, SILENT, STOPPED, TROUBLED, Run, Sighting, Story
+from diag.archive.stories import FALTERING, SAME_MOMENT, SILENT, STOPPED, TROUBLED, Run, Sighting, Story, is_crash
 from diag.archive.times import Times
 from diag.archive.voices import Stretch, Voice, Voices, count_lines, joined, opens_alike
 from diag.archive.windows import BEHIND, Window
@@ -51,7 +51,7 @@ class Teller:
         self._marks: set[str] = set()
         self._last_mark = offset
         self._exit_end: int | None = None
-        self._episodes = Episodes(self._reading.settings)
+        self._episodes = Episodes(self._reading.settings, self._lines_between, self._worked_between)
         self._troubled = False
 
     def take(self, window: Window, offset: int, line: bytes, kind: Kind, *, reported: bool) -> None:
@@ -76,6 +76,17 @@ class Teller:
     def _report(self, offset: int, line: bytes, reported: bool) -> None:
         if reported:
             self._reports = [*self._reports[-LAST_LINES:], Stretch(offset, line, self._window.line_number(offset))]
+
+    def take_over(self, other: "Teller", window: Window) -> bool:
+        """The kernel names a process, and the supervisor its unit. If no more is known of `other`, it is this one."""
+        error = other._error
+        if error is None or other._runs or other.last_error or [one.offset for one in other._reports] != [error.offset]:
+            return False
+        if self._reading.voices.last_lines(other.voice, window, 0, error.offset, 1):
+            return False
+        self._reports = sorted([*self._reports, *other._reports])
+        other._error, other._reports = None, []
+        return True
 
     def _mark(self, offset: int, line: bytes, kind: Kind) -> None:
         if kind.mark == "ready":
@@ -102,16 +113,30 @@ class Teller:
             if b"    " in above or b"\t" in above or self._lines_between(error.end, offset) <= 3:
                 error.take(offset, line, kind)
                 return
+        if not kind.stamped and self._goes_on_a_quote(data, begin):
+            return
         self._settle_error()
         self._error = Error(offset, line, kind, self._reading.times.near(data, begin, 1 if kind.head else 20))
 
+    def _goes_on_a_quote(self, data: bytes, begin: int) -> bool:
+        """Bare lines right below a message that ends in quoted text are the rest of that text."""
+        for _ in range(LINES_BEFORE_AN_ERROR):
+            begin, end = line_start(data, begin), begin
+            if self._reading.times.of(data[begin:end]) is not None:
+                return self._reading.kinds.ends_in_a_quote(data[begin:end])
+        return False
+
     def _settle_error(self) -> None:
         if self._error:
-            self._episodes.add(self._error, self._lines_between, self._sight_error)
+            self._episodes.add(self._error, self._sight_error)
             error, earlier = self._error, self.last_error
             if not earlier or (error.time and error.time - (earlier.time or 0) > SAME_MOMENT):
                 self._burst = error
             self._error, self.last_error = None, error
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self._runs or self._reports or self._start or self._error or self.last_error)
 
     @property
     def error_time(self) -> float | None:
@@ -123,6 +148,9 @@ class Teller:
         if self.voice.needles and begin < window.start:
             return count_lines(self._lines(begin, end, most)) if self._carried or begin >= window.base else most
         return self._reading.voices.lines_between(self.voice, window, begin, end, most)
+
+    def _worked_between(self, begin: int, end: int) -> bool:
+        return self._reading.kinds.shows_work(joined(self._lines(begin, end, LAST_LINES)))
 
     def _lines(self, begin: int, end: int, most: int) -> list[Stretch]:
         carried = self._carried
@@ -148,7 +176,7 @@ class Teller:
     def _is_frame(self, line: bytes, error: Error) -> bool:
         """Where the opening of a line does not tell, it is parsed, but only below a crash."""
         reader = self._reading.kinds.reader
-        return error.topic.startswith("process.") and reader.shape_of(line) != "text"
+        return is_crash(error.topic) and reader.shape_of(line) != "text"
 
     def _sight(
         self,
@@ -246,7 +274,12 @@ class Teller:
         whole_run = self._start is not None and self._start.offset >= last[0].offset
         time = self._reading.times.near(text, suspects[-1][0]) or self.error_time
         lines = [(line, kind) for _, line, kind in suspects]
-        return TROUBLED, self._sight(f"end {asked} {whole_run}", text[first:], lines, time, offset, last)
+        mild = len(lines) < 3 and all(
+            kind.retrying or (self.voice.needles and not (kind.topic or kind.mark)) for _, kind in lines
+        )
+        return FALTERING if mild else TROUBLED, self._sight(
+            f"end {asked} {whole_run}", text[first:], lines, time, offset, last
+        )
 
 
 def _offset_in_log(stretches: list[Stretch], position: int) -> int:

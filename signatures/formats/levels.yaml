@@ -13,7 +13,7 @@
     - '^(?=.*?[A-Z]{3})(?:(?!(?<=\w )#?\d+: )\S++\s++){0,4}?(?:\S*?[\[(|:<_-])??(?<!\w #?\d+:)\s?(?P<level>TRACE|DEBUG|DBG|DEBG|INFO|INF|NOTICE|WARNING|WARN|WRN|ERROR|ERRO|EROR|ERR|SEVERE|CRITICAL|CRIT|FATAL|FATA|FTL|PANIC|ALERT|EMERG|LOG(?=:| \[)|HINT(?=:)|DETAIL(?=:))(?![\w.-])(?:\s+(?P<pid>\d+) --- )?'
     - '^(?:\S++\s++){0,4}?(?:[^\s\[<]*+[\[<])+? ?(?:\w++:)?(?P<level>(?i:trace|debug|info|information|notice|note|system|warning|warn|error|err|critical|crit|fatal|alert|emerg)|[DIWEFC]) *[\]>]'
     - '^(?:[\w.-]+(?:\[[\d:]+\])?: ?|\[[\w:-]+\] ){0,2}(?P<level>(?i:debug|info|notice|warning|warn|error|fail|fatal|crit|critical))(?: error)?(?::|\s+\d|\t|\s\s)'
-    - '^(?P<level>[IWEF])\d{4} [\d:.]+ +(?:(?P<pid>\d+) )?'
+    - '^(?P<level>[IWEF])\d{4} [\d:.]+ +(?P<pid>\d+) |^(?P<level>[EF])\d{4} [\d:.]+ '
     - '^(?P<level>[DINWEC])(?: \||!|  )'
     - '^(?P<pid>\d+):[MSCX] \d\d \w{3} [\d :.]+ (?P<level>[-.*#]) '
   examples:

@@ -33,3 +33,7 @@
 - quote: rust-string-in-a-panic
   match: '(?:\) of|when slicing|out of bounds of) (?P<quote>`.*)'
   examples: ["byte index 24 is not a char boundary; it is inside 'é' (bytes 23..25) of `connection refused`"]
+
+- quote: unit-names
+  match: '(?<![\w/@.-])[\w@.-]++(?<=\.service)(?=: | - |\.?$)'
+  examples: ['find-corrupt.service: Consumed 2.1s CPU time.']
