@@ -13,7 +13,7 @@ from diag.history import STORE_FILE, names_snapshot
 from diag.knowledge import load_knowledge
 from diag.knowledge.model import Knowledge
 from diag.logs.clock import parse_when
-from diag.logs.sources import find_files
+from diag.logs.sources import Marks, find_files
 from diag.logs.tails import Tail, read_tails
 from diag.masking import Masker
 from diag.places import Paths, StrPath, path_list, require_folder, state_folder
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from diag.probes.data_folder import DataFolder
+
+PLACES = ("db", "baseline", "current", "data", "unit", "journal")
 
 
 class Options(TypedDict, total=False):
@@ -45,6 +47,7 @@ class Options(TypedDict, total=False):
     since: str | float | datetime | None
     service: str | None
     name: str | None  # like `service`, but of its profile only `llm` is used
+    profile: dict[str, Any] | None  # in place of the service's own
     state: StrPath | None
     last_good: bool  # False keeps the last good snapshot out of it
     rules: Paths
@@ -62,16 +65,22 @@ class Gathered(NamedTuple):
     profile: Mapping[str, Any] | None = None
     named: str | None = None
     snapshot: str | None = None  # that the config was compared with
+    places: Mapping[str, Any] | None = None  # the options that say where the evidence is
 
     def llm(self) -> dict[str, Any] | None:
         return llm_settings(self.profile or load_profile(self.named))
 
 
-def gather(logs: Paths, options: Options, texts: Sequence[Tail] = (), *, archived: bool = False) -> Gathered:
-    """`texts` are logs that are already in memory, and `archived` says that they are one run out of many."""
+def gather(
+    logs: Paths, options: Options, texts: Sequence[Tail] = (), *, archived: bool = False, marks: Marks | None = None
+) -> Gathered:
+    """`texts` are logs that are already in memory, and `archived` says that they are one run out of many.
+
+    With `marks`, only what the log files have gained since then is read.
+    """
     if unknown := set(options).difference(Options.__annotations__):
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
-    profile = load_profile(options.get("service"))
+    profile = options.get("profile") or load_profile(options.get("service"))
     given: dict[str, Any] = profile | {key: value for key, value in options.items() if value is not None}
     status = checked(Status(**{key: given[key] for key in Status._fields if key in given}))
     since = parse_when(given.get("since"), "--since")
@@ -92,7 +101,7 @@ def gather(logs: Paths, options: Options, texts: Sequence[Tail] = (), *, archive
     service = given.get("name") or given.get("service") or given.get("unit", "").removesuffix(".service")
     data, snapshot = _probe_config(given, service, knowledge, mask, findings)
     paths += [data.logs] if data and data.logs else []
-    series = [[tail] for tail in texts] + read_tails(find_files(paths, skip), skip)
+    series = [[tail] for tail in texts] + read_tails(find_files(paths, skip, marks), skip)
     if "unit" in given:
         from diag.logs.journal import read_unit
 
@@ -116,7 +125,9 @@ def gather(logs: Paths, options: Options, texts: Sequence[Tail] = (), *, archive
         "config changes": not (given.keys() & {"baseline", "data"} or snapshot),
     }
     findings.not_checked += [name for name, is_absent in absent.items() if is_absent]
-    return Gathered(knowledge, mask, status, findings, records, service, data, profile, given.get("name"), snapshot)
+    places = {key: given[key] for key in PLACES if key in given} | {"logs": path_list(logs)}
+    named = given.get("name")
+    return Gathered(knowledge, mask, status, findings, records, service, data, profile, named, snapshot, places)
 
 
 def _probe_config(

@@ -38,9 +38,23 @@ class Writer:
 
     def implicated(self, branch: str) -> list[Target]:
         """The files that today's evidence blames for a failure which this branch repairs."""
-        floor = self._knowledge.ranking["floor"]
-        blaming = (entry for entry in self._ranked if entry.branch == branch and entry.confidence >= floor)
-        return next(filter(None, map(self._targets, blaming)), [])
+        blaming = self.blaming(self._knowledge.ranking["floor"])
+        return next((targets for entry, targets in blaming if entry.branch == branch), [])
+
+    def blaming(self, least: int) -> list[tuple[Ranked, list[Target]]]:
+        """The hypotheses of at least this confidence that have targets."""
+        return [(one, targets) for one in self._ranked if one.confidence >= least and (targets := self._targets(one))]
+
+    def premises(self, firing: Firing) -> Iterator[Fact]:
+        """Every fact that a firing rests on, nearest first."""
+        pending, visited = [firing], set()
+        while pending:
+            for fact in pending.pop(0).bindings.values():
+                if fact not in visited:
+                    visited.add(fact)
+                    yield fact
+                    if fact in self._reasoning.proofs:
+                        pending.append(self._reasoning.proofs[fact])
 
     def diagnosis(self) -> Diagnosis:
         ranked = self._ranked
@@ -143,15 +157,7 @@ class Writer:
 
     def _observations(self, firing: Firing) -> Iterator[tuple[str, Origin]]:
         """What the probes saw that a firing rests on, each with the rule that concluded from it."""
-        pending, visited = [firing], set()
-        while pending:
-            for fact in pending.pop(0).bindings.values():
-                if fact not in visited:
-                    visited.add(fact)
-                    if fact.origin:
-                        yield firing.rule.id, fact.origin
-                    if fact in self._reasoning.proofs:
-                        pending.append(self._reasoning.proofs[fact])
+        return ((firing.rule.id, fact.origin) for fact in self.premises(firing) if fact.origin)
 
     def _evidence(self, seen: list[tuple[str, Origin]]) -> list[Evidence]:
         """The first few distinct lines, then put in the order in which things happened."""

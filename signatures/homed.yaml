@@ -4,6 +4,9 @@
   db: config.db
   db_snapshot: llm_snapshot.json
   baseline: recovery/network_baseline.json
+  heartbeat_file: heartbeat
+  heartbeat_socket: worker.ipc
+  recovery_task: recovery/recovery_task.json
   reports: recovery_kb/diag_%Y-%m-%d_%H-%M-%S.json
   report_tool: diag_loc
   report_causes:

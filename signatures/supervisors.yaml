@@ -85,6 +85,14 @@
     - '[22] [CRITICAL] WORKER TIMEOUT (pid:34)'
     - 'INFO: task app:2918 blocked for more than 120 seconds.'
 
+# Low, since a check also waits in vain for a service that is waiting for its own upstream.
+- fact: health_check_unanswered
+  cause: process.hang
+  weight: 58
+  match: '^health check (?:failed: )?timed out'
+  says: 'It does not answer its health check'
+  examples: ['health check failed: timed out after 10 s']
+
 - fact: child_killed
   cause: process.killed
   weight: 72

@@ -52,4 +52,4 @@ def test_reference_names_everything(knowledge):
 
 def test_links_lead_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
-    assert [link for page, link in links if not (page.parent / link).exists()] == []
+    assert [link for page, link in links if "://" not in link and not (page.parent / link).exists()] == []

@@ -1,6 +1,7 @@
 """Puts the knowledge base around the rules' diagnosis: recall, then the LLM, then the record."""
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from diag.cases.store import FILE_NAME, CaseStore
 from diag.engine.rank import HEALTHY, UNKNOWN
 from diag.errors import describe
 from diag.evidence import Gathered
+from diag.history import STORE_FILE
 from diag.knowledge.model import DEFAULT_BRANCH
 from diag.own_database import Row
 from diag.places import StrPath, state_folder
@@ -33,12 +35,8 @@ class Answerer:
         self._warnings: list[str] = []
         self._new_llm_answer: dict[str, Any] | None = None
 
-    def answer(self, diagnosis: Diagnosis, *, show_prompt: bool = False) -> Diagnosis:
-        case = None
-        with self._or_warn("read"):
-            self._store = CaseStore(self._state, self._fingerprinter, create=self._record)
-            case = self._find(self._store)
-        try:
+    def answer(self, diagnosis: Diagnosis, *, show_prompt: bool = False, ask_llm: bool = True) -> Diagnosis:
+        with self._opened() as case:
             # A service that got over a fault still has its lines, and no longer needs its fix.
             recovered = diagnosis.cause == HEALTHY and not (case and case["looked_healthy"])
             if case and case["status"] == RESOLVED and not self._thin and not recovered:
@@ -48,15 +46,36 @@ class Answerer:
                 diagnosis = self._with_similar(diagnosis)
             if show_prompt:
                 return diagnosis._replace(prompt=self._prompt(diagnosis), warnings=self._warnings)
-            if diagnosis.cause == UNKNOWN and diagnosis.source == "rules":
+            if ask_llm and diagnosis.cause == UNKNOWN and diagnosis.source == "rules":
                 diagnosis = self._with_llm(diagnosis, case)
             if self._record and self._store:
                 with self._or_warn("written"):
                     diagnosis = self._recorded(diagnosis, self._store)
+        return diagnosis._replace(warnings=self._warnings)
+
+    def second_opinion(self, diagnosis: Diagnosis) -> Diagnosis:
+        """The LLM's, on what `answer` gave without it."""
+        with self._opened() as case:
+            opinion, reply = self._with_llm(diagnosis, case), self._new_llm_answer
+            if opinion.llm and case and self._store and diagnosis.case:
+                with self._or_warn("written"), self._store.writing():
+                    self._store.tally(_counted_as(diagnosis), 0, -1)
+                    self._store.tally(_counted_as(opinion), reply["tokens"] if reply else 0)
+                    if reply and reply["cause"]:
+                        self._store.update(case, llm=json.dumps(reply))
+        return opinion
+
+    @contextmanager
+    def _opened(self) -> Iterator[Row | None]:
+        case, self._store = None, None
+        with self._or_warn("read"):
+            self._store = CaseStore(self._state, self._fingerprinter, create=self._record)
+            case = self._find(self._store)
+        try:
+            yield case
         finally:
             if self._store:
                 self._store.close()
-        return diagnosis._replace(warnings=self._warnings)
 
     def _find(self, store: CaseStore) -> Row | None:
         """A case that was resolved without an exit status, as one from an archive is, answers for any."""
@@ -147,7 +166,7 @@ class Answerer:
         )
 
     def _recorded(self, diagnosis: Diagnosis, store: CaseStore) -> Diagnosis:
-        now, reply = time.time(), self._new_llm_answer
+        now, reply, blame = time.time(), self._new_llm_answer, self._blame(diagnosis)
         conclusion = {"cause": diagnosis.cause, "branch": diagnosis.branch, "summary": diagnosis.summary}
         with store.writing():
             case = store.find(self._fingerprint) or store.insert(self._failure, **conclusion)
@@ -163,5 +182,20 @@ class Answerer:
                 changes |= conclusion | {"looked_healthy": diagnosis.cause == HEALTHY}
             changes |= {"llm": json.dumps(reply)} if reply and reply["cause"] else {}  # a failed call is tried again
             store.update(case, **changes)
-            store.tally(UNKNOWN if diagnosis.cause == UNKNOWN else diagnosis.source, reply["tokens"] if reply else 0)
+            store.tally(_counted_as(diagnosis), reply["tokens"] if reply else 0)
+            store.connection.execute("DELETE FROM blames WHERE number = ?", [case["number"]])
+            if blame:
+                store.add_row("blames", number=case["number"], blame=blame)
         return diagnosis._replace(case=case["id"], seen=case["count"])
+
+    def _blame(self, diagnosis: Diagnosis) -> str | None:
+        """Without snapshots nothing can be restored, so it is not worked out."""
+        if not diagnosis.targets or not os.path.exists(os.path.join(state_folder(self._state), STORE_FILE)):
+            return None
+        from diag.blame import blame_of
+
+        return json.dumps(blame_of(self._gathered, self._writer, diagnosis))
+
+
+def _counted_as(diagnosis: Diagnosis) -> str:
+    return UNKNOWN if diagnosis.cause == UNKNOWN else diagnosis.source

@@ -162,10 +162,23 @@ class KnowledgeBase:
             if row["status"] == OPEN and not row["llm"]:
                 raise InputError(f"case {row['id']} has no fix to reject; resolve it first, or forget it")
             if row["status"] != REJECTED:
-                self.store.update(row, status=REJECTED, failed=row["failed"] + 1)
-                values = [row["id"], row["fingerprint"], row["fix"], time.time()]
-                self._db.execute("INSERT INTO rejections VALUES (?, ?, ?, ?)", values)
+                self._reject(row)
         return case_of(row)
+
+    def disprove(self, name: str, fix: str) -> Case:
+        """An automatic repair did not hold. What a person resolved stands."""
+        with self.store.writing():
+            row, fix = self.row(name), self.mask(fix)
+            if row["status"] != RESOLVED or row["resolved_by"] == BY_REPAIR:
+                self.store.update(row, **{"fix": fix} | ({} if row["fix"] == fix else {"worked": 0, "failed": 0}))
+                self._reject(row)
+        return case_of(row)
+
+    def _reject(self, row: Row) -> None:
+        self.store.update(row, status=REJECTED, failed=row["failed"] + 1)
+        self._db.execute("DELETE FROM rejections WHERE id = ? AND fix = ?", [row["id"], row["fix"]])
+        values = [row["id"], row["fingerprint"], row["fix"], time.time()]
+        self._db.execute("INSERT INTO rejections VALUES (?, ?, ?, ?)", values)
 
     def forget(self, name: str) -> Case:
         with self.store.writing():

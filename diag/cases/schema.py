@@ -52,4 +52,8 @@ MIGRATIONS = [
             number INTEGER REFERENCES cases ON DELETE CASCADE, incident BLOB, PRIMARY KEY (number, incident)
         ) WITHOUT ROWID""",
     ],
+    [
+        # What the latest diagnosis blamed, for `diag recover CASE`.
+        "CREATE TABLE blames (number INTEGER PRIMARY KEY REFERENCES cases ON DELETE CASCADE, blame TEXT NOT NULL)",
+    ],
 ]

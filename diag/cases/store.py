@@ -55,11 +55,11 @@ class CaseStore(OwnDatabase):
         self.add_row("cases", id=name, **values)
         return self.rows("SELECT * FROM cases WHERE id = ?", name)[0]
 
-    def tally(self, source: str, tokens: int) -> None:
+    def tally(self, source: str, tokens: int, count: int = 1) -> None:
         self.connection.execute(
             "INSERT INTO answers VALUES (?, 1, ?) "
-            "ON CONFLICT (source) DO UPDATE SET count = count + 1, tokens = tokens + ?",
-            (source, tokens, tokens),
+            "ON CONFLICT (source) DO UPDATE SET count = count + ?, tokens = tokens + ?",
+            (source, tokens, count, tokens),
         )
 
 

@@ -60,15 +60,18 @@ class History:
         rules: Paths = (),
         knowledge: Knowledge | None = None,
         create: bool = True,
+        profile: dict[str, Any] | None = None,
+        actor: str | None = None,
     ) -> None:
         self.service, self._rules, self._knowledge = service, path_list(rules), knowledge
+        self._given_profile, self._actor = profile, actor
         self._path = os.path.join(state_folder(state), STORE_FILE)
         try:
             self.store = HistoryStore(state, create=create)
         except (sqlite3.Error, OSError) as error:
             raise self._unusable(error) from None
         self._listeners: list[Listener] = []
-        self.saves, self._log = Snapshots(self.store), OperationLog(self.store, self._listeners)
+        self.saves, self.log = Snapshots(self.store), OperationLog(self.store, self._listeners)
 
     def __enter__(self) -> History:
         return self
@@ -85,7 +88,7 @@ class History:
 
     @cached_property
     def _profile(self) -> dict[str, Any]:
-        return load_profile(self.service or None)
+        return load_profile(self.service or None) if self._given_profile is None else self._given_profile
 
     @cached_property
     def knowledge(self) -> Knowledge:
@@ -146,7 +149,7 @@ class History:
     def groups(self, limit: int = 50) -> list[GroupRecord]:
         from diag.history.listing import group_record
 
-        return [group_record(self._log, row, self.mask, in_full=False) for row in self._latest("groups", limit)]
+        return [group_record(self.log, row, self.mask, in_full=False) for row in self._latest("groups", limit)]
 
     def _latest(self, table: str, limit: int) -> list[Row]:
         sql = f"SELECT * FROM {table} WHERE service = coalesce(?, service) ORDER BY number DESC LIMIT ?"
@@ -156,7 +159,7 @@ class History:
         from diag.history.listing import group_record
 
         if group := self.store.named("groups", name):
-            return group_record(self._log, group, self.mask, in_full=True)
+            return group_record(self.log, group, self.mask, in_full=True)
         saved = self.saves.named(name, self.service or "")
         return summary(self.saves.row(saved.id), saved.images)
 
@@ -165,7 +168,7 @@ class History:
         from diag.history.databases import in_memory
         from diag.history.trail import row_changes
 
-        for operation in self._log.operations(self._log.group(group)):
+        for operation in self.log.operations(self.log.group(group)):
             if "trail" in operation.detail:
                 with in_memory(self.store.content(operation.detail["trail"], operation.target)) as trail:
                     yield from row_changes(trail, operation.tables())
@@ -215,7 +218,7 @@ class History:
         from diag.history.undoing import Undoer
 
         values = {"id": new_id("g"), "time": time.time(), "service": self.service or "", "status": OPEN}
-        values |= {"actor": _text(actor or _user()), "reason": _text(reason)}
+        values |= {"actor": _text(actor or self._actor or _user()), "reason": _text(reason)}
         claim = None
         try:
             try:
@@ -227,16 +230,16 @@ class History:
                     f"{self._path}: {describe(error)}, so nothing can be logged; free space there"
                 ) from None
             try:
-                yield Group(self._log, row, self._masked)
+                yield Group(self.log, row, self._masked)
             except BaseException as error:
-                undo = Undoer(self._log, row, self._masked).run(force=False)
+                undo = Undoer(self.log, row, self._masked).run(force=False)
                 if not undo.ok:
                     error.add_note(
                         f"Not rolled back in full: {(undo.conflicts + undo.checklist)[0]} (diag undo {row['id']})"
                     )
-                    self._log.settle_group(row, DONE if undo.conflicts else undo.outcome)
+                    self.log.settle_group(row, DONE if undo.conflicts else undo.outcome)
                 raise
-            self._log.settle_group(row, DONE)
+            self.log.settle_group(row, DONE)
         finally:
             if claim is not None:
                 os.close(claim)
@@ -245,18 +248,18 @@ class History:
         """The plan; with `yes` it is carried out. `force` overwrites conflicts, after taking a snapshot of them."""
         from diag.history.undoing import Undoer
 
-        claim = self.store.claim(self._log.group(group)["number"])
+        claim = self.store.claim(self.log.group(group)["number"])
         if claim is None:
             raise InputError(f"group {group} is still at work, or being undone; wait until it ends")
         try:
-            undoer = Undoer(self._log, self._log.group(group), self._masked)
+            undoer = Undoer(self.log, self.log.group(group), self._masked)
             return undoer.run(force=force) if yes else undoer.plan()
         finally:
             os.close(claim)
 
     def can_undo(self, group: str) -> bool:
         """Whether there is something to undo, with no conflict and no step for a person."""
-        self._log.group(group)
+        self.log.group(group)
         try:
             plan = self.undo(group)
         except InputError:
@@ -281,7 +284,7 @@ class History:
 
         given = {"keep_all": keep_all, "keep_daily": keep_daily, "keep_monthly": keep_monthly}
         periods = self._profile.get("retention", {}) | {key: value for key, value in given.items() if value is not None}
-        return collect(self._log, Retention(**periods), service=self.service, dry_run=dry_run)
+        return collect(self.log, Retention(**periods), service=self.service, dry_run=dry_run)
 
 
 def _spellings(name: str, saved: Saved) -> list[str]:

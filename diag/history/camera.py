@@ -94,6 +94,9 @@ class Camera:
         link = Image(LINK, uid=status.st_uid, gid=status.st_gid, link=os.readlink(name, dir_fd=folder))
         with suppress(OSError, InUse):
             target = os.stat(name, dir_fd=folder)
+            # Another user's link must not show that user a file which only we may read.
+            if status.st_uid not in (0, os.geteuid(), target.st_uid) and not target.st_mode & stat.S_IROTH:
+                return link
             # What is in /proc claims to be empty, and some of it never ends.
             if stat.S_ISREG(target.st_mode) and (
                 target.st_size or target.st_dev == status.st_dev or target.st_blksize > 1024

@@ -37,6 +37,11 @@ class Contrast:
 
         return self._snapshots.present(saved, hold)
 
+    def holding(self, image: Image, content: bytes) -> Image:
+        """The image with other content, which can then be compared like any."""
+        self._fresh[digest := digest_of(content)] = content
+        return image._replace(size=len(content), digest=digest)
+
     def content(self, path: str, image: Image) -> bytes:
         if image.digest is None:
             return b""

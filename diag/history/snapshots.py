@@ -161,9 +161,23 @@ class Snapshots:
                 merged = Saved(merged.id, outermost(merged.roots + older.roots), merged.exclude + older.exclude, images)
         return merged
 
-    def mark_good(self, name: str) -> None:
+    def mark_good(self, name: str) -> str:
+        """Returns the last good snapshot's id. One that only repeats the last good one is dropped."""
         with self.store.writing():
-            self.store.connection.execute("UPDATE snapshots SET good = 1 WHERE id = ?", [name])
+            row, run = self.row(name), self.store.connection.execute
+            sql = "SELECT * FROM snapshots WHERE good AND service = ? ORDER BY number DESC LIMIT 1"
+            for last in self.store.rows(sql, row["service"]):
+                if (last["manifest"], last["roots"]) == (row["manifest"], row["roots"]) and not row["good"]:
+                    run("UPDATE stamps SET snapshot = ? WHERE snapshot = ?", (last["number"], row["number"]))
+                    run("DELETE FROM snapshots WHERE id = ?", [name])
+                    return str(last["id"])
+            run("UPDATE snapshots SET good = 1 WHERE id = ?", [name])
+        return name
+
+    def discard(self, name: str) -> None:
+        """Unless it is good. Its content goes with the next `gc`."""
+        with self.store.writing():
+            self.store.connection.execute("DELETE FROM snapshots WHERE id = ? AND NOT good", [name])
 
 
 def _trees(camera: Camera, roots: list[str]) -> Images:

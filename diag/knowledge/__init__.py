@@ -20,12 +20,16 @@ def load_knowledge(rules: Paths = ()) -> Knowledge:
 
 
 def knowledge_of(layers: list[Layer]) -> Knowledge:
+    return Knowledge(built(layers))
+
+
+def built(layers: list[Layer]) -> bytes:
     def build_now() -> bytes:
         from diag.knowledge.building import build, read_entries
 
         return build(read_entries(layers, trust_shipped=True))
 
-    return Knowledge(cached(layers, build_now))
+    return cached(layers, build_now)
 
 
 def find_layers(rules: Paths = ()) -> list[Layer]:

@@ -64,7 +64,7 @@ def read_tails(files: list[LogFile], skip: Skip) -> list[list[Tail]]:
         for member in members(file, skip):
             name, age = series_of(member.name)
             try:
-                series[name] = _newest([*series.get(name, ()), (age, _tail(member))])
+                series[name] = _newest([*series.get(name, ()), (age, _tail(member, file.start))])
             except OSError as error:
                 skip(f"{member.name}: {describe(error)}")
             if len(series) > MOST_SERIES:
@@ -83,13 +83,16 @@ def _newest(tails: Iterable[tuple[tuple[int, str], Tail]]) -> list[tuple[tuple[i
     return kept
 
 
-def _tail(member: Member) -> Tail:
+def _tail(member: Member, start: int) -> Tail:
     stream, lines_before = member.stream, 0
-    from_end = member.seekable and (size := os.fstat(stream.fileno()).st_size) > COUNTED
+    size = os.fstat(stream.fileno()).st_size if member.seekable else 0
+    from_end, whole = size > COUNTED, True
     if from_end:
-        stream.seek(size - TAIL)
+        stream.seek(max(size - TAIL, start))
+        whole = start >= size - TAIL
+    elif size and start:
+        lines_before = sum(stream.read(min(BLOCK, start - at)).count(b"\n") for at in range(0, start, BLOCK))
     blocks: deque[bytes] = deque()
-    whole = not from_end
     while block := stream.read(BLOCK):
         blocks.append(block)
         if len(blocks) > TAIL // BLOCK + 1:

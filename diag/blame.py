@@ -1,0 +1,141 @@
+"""What a diagnosis blames, in a form that a later repair can act on and be judged by. It is stored as JSON."""
+
+import os
+import sqlite3
+from typing import Any, NamedTuple
+
+from diag.cases.fingerprint import Fingerprinter
+from diag.engine.rank import UNKNOWN, Ranked
+from diag.engine.rules import mentions
+from diag.evidence import Gathered
+from diag.facts import Fact
+from diag.history.camera import Camera
+from diag.history.databases import in_memory
+from diag.history.images import DATABASE, settled
+from diag.history.store import digest_of
+from diag.knowledge.model import Knowledge
+from diag.logs.sources import STDIN
+from diag.probes.store import read_store
+from diag.report import Diagnosis, Target
+from diag.wording import Writer
+
+MOST_LINES = 8
+DAMAGED = "damaged"
+
+
+class Fault(NamedTuple):
+    """How one hypothesis showed."""
+
+    cause: str
+    probed: bool  # the config store's own check found it
+    lines: list[str]  # without incidentals
+    values: list[str]  # new settings that those lines repeat, such as an address
+
+    def shows_in(self, gathered: Gathered, diagnosis: Diagnosis) -> bool:
+        if self.probed:
+            return diagnosis.cause == self.cause
+        template = Fingerprinter(gathered.knowledge).template
+        texts = {gathered.mask(text) for text in _log_lines(gathered.findings.facts)}
+        return any(template(text) in self.lines and all(mentions(text, v) for v in self.values) for text in texts)
+
+    def gave_way_to(self, gathered: Gathered, diagnosis: Diagnosis) -> bool:
+        """Whether it is gone, and the service now fails for some other reason."""
+        complains = any(fact.kind == "complaint" and _log_lines([fact]) for fact in gathered.findings.facts)
+        other = self.probed or complains or diagnosis.cause not in (UNKNOWN, self.cause)
+        return other and not self.shows_in(gathered, diagnosis)
+
+
+class Remedy(NamedTuple):
+    branch: str
+    fault: Fault
+    keys: dict[str, list[str] | None]  # by absolute path; None where the whole file is at fault
+    states: dict[str, str]  # of those paths when they were blamed
+    whole: bool = False  # put back more than the blamed keys
+
+    def identity(self) -> str:
+        return digest_of(repr((self.keys, self.states, self.whole)).encode())[:16]
+
+    @classmethod
+    def loaded(cls, parts: list[Any]) -> "Remedy":
+        return cls(parts[0], Fault(*parts[1]), *parts[2:])
+
+
+class Blame(NamedTuple):
+    remedies: list[Remedy]  # in the order in which to try them
+    places: dict[str, Any]  # where the evidence was, as options of `locate`
+
+    @classmethod
+    def loaded(cls, parts: list[Any]) -> "Blame":
+        return cls([Remedy.loaded(remedy) for remedy in parts[0]], parts[1])
+
+
+def blame_of(gathered: Gathered, writer: Writer, diagnosis: Diagnosis) -> Blame:
+    """The diagnosis's own targets, and then those of each runner-up that is sure and has others."""
+    ranking, remedies, taken = gathered.knowledge.ranking, list[Remedy](), set[str]()
+    blaming = sorted(writer.blaming(ranking["floor"]), key=lambda pair: pair[1] != diagnosis.targets)
+    for ranked, targets in blaming:
+        paths = {target.path for target in targets}
+        is_first = not remedies and targets == diagnosis.targets
+        if is_first or (ranked.confidence >= ranking["sure"] and not paths <= taken):
+            remedy = _remedy(gathered, writer, ranked, targets)
+            remedies += [remedy, remedy._replace(whole=True)] if any(remedy.keys.values()) else [remedy]
+            taken |= paths
+    return Blame(remedies, _absolute(gathered))
+
+
+def state_of(path: str, knowledge: Knowledge) -> str:
+    """It changes when a repair of this path has to be thought over. A store's other rows come and go."""
+    held: list[bytes] = []
+
+    def hold(content: bytes) -> str:
+        held.append(content)
+        return digest_of(content)
+
+    image = Camera(hold).look(path)
+    if image.kind == DATABASE:
+        try:
+            with in_memory(held[-1]) as connection:
+                store, rows = read_store(connection, knowledge)
+        except sqlite3.DatabaseError:
+            return DAMAGED
+        if store:
+            own = sorted(item for item in rows.items() if item[0].startswith(store.get("settings", "")))
+            return digest_of(repr(own).encode())
+    return digest_of(repr(image).encode())
+
+
+def _remedy(gathered: Gathered, writer: Writer, ranked: Ranked, targets: list[Target]) -> Remedy:
+    knowledge = gathered.knowledge
+    premises = [fact for claim in ranked.claims for fact in writer.premises(claim.firing)]
+    keys = {}
+    for path, named in targets:
+        # A hosts or proxy rule blames the file, but rests on single settings of it.
+        used = {str(f.fields["key"]) for f in premises if f.fields.get("path") == path and "leaf" in f.fields}
+        keys[_placed(path, gathered)] = named or sorted(used) or None
+    texts = [gathered.mask(text) for text in dict.fromkeys(_log_lines(premises))][:MOST_LINES]
+    probed = any(fact.origin and fact.origin.source == "db" for fact in premises)
+    # A complaint about config is the same whatever value it quotes. A failure to reach an address is not.
+    paths, values = {target.path for target in targets}, []
+    if not ranked.cause.startswith("config."):
+        new = (f.fields for f in gathered.findings.facts if f.kind == "value_introduced" and f.fields["path"] in paths)
+        values = sorted({str(one["token"]) for one in new if texts and all(mentions(t, one["token"]) for t in texts)})
+    fault = Fault(ranked.cause, probed, Fingerprinter(knowledge).templates(texts), values)
+    return Remedy(ranked.branch, fault, keys, {path: state_of(path, knowledge) for path in keys})
+
+
+def _log_lines(facts: list[Fact]) -> list[str]:
+    """Of errors in logs. The supervisor's reason reads alike for every fault."""
+    origins = (fact.origin for fact in facts if fact.kind in ("symptom", "complaint"))
+    return [origin.text for origin in origins if origin and origin.stream is not None]
+
+
+def _placed(target: str, gathered: Gathered) -> str:
+    places = gathered.places or {}
+    is_store = target in (os.fspath(places.get("db", "")), gathered.data and gathered.data.db)
+    return settled(target if is_store else os.path.join(places.get("current", ""), target))
+
+
+def _absolute(gathered: Gathered) -> dict[str, Any]:
+    places = dict(gathered.places or {})
+    logs = [os.path.abspath(log) for log in places.pop("logs", ()) if log != STDIN]
+    return {key: value if key == "unit" else os.path.abspath(value) for key, value in places.items()} | {"logs": logs}
