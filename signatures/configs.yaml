@@ -5,9 +5,11 @@
   files: '*'
   match: &lines
     - '^\[++(?P<section>[^\]]++)\]+$'
+    - '^<(?P<key>[\w:.-]+)>(?:(?P<value>[^<]*)</[\w:.-]+>$|(?P<value>.+))'
     - '^(?:export |- |Environment="?)?["'']?(?P<key>[\w$<@/*-][^\s=:"'']*)["'']?\s*[=:]?\s*(?P<value>.*?)\s*[;,{]?(?:\s+#.*)?$'
   examples: &line-examples
     - {line: '[mysqld]', section: mysqld}
+    - {line: '<port>8080</port>', key: port, value: 8080}
     - {line: 'keepalive_timeout 65;', key: keepalive_timeout, value: 65}
     - {line: 'export API_URL=http://api:9000  # staging', key: API_URL, value: 'http://api:9000'}
   counterexamples: ['# a comment', '}']
@@ -27,7 +29,8 @@
 # Keys and certificates are compared, never shown.
 - config: key-material
   files: ['*.pem', '*.key', '*.crt', 'id_*', '*_key', '*shadow', '*shadow-', '*htpasswd', '*passwd', '*.pgpass', '*.netrc',
-          '*secret', '*secrets', 'secrets/*', '*token', '*password', '*.cookie', '*userlist.txt']
+          '*secret', '*secrets', 'secrets/*', '*token', '*password', '*.cookie', '*userlist.txt', '*password*.txt',
+          '*secret*.txt', '*token*.txt', '*credential*.txt']
 
 - config: hosts
   files: [hosts]

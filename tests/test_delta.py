@@ -95,3 +95,20 @@ def test_finds_exactly_the_files_that_differ(tmp_path, knowledge):
 def test_missing_tree(tmp_path):
     assert "nope: no such folder" in refusal("delta", tmp_path, tmp_path / "nope")
     assert "go together" in refusal("loc", "--baseline", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "shown"),
+    [
+        ("db_password.txt", "{}\n", []),
+        ("DB_PASSWORD", "{0}={0} {0}\n", [("DB_PASSWORD", "***")]),
+        ("api_key.txt", "# ours\n{}\n", [("api_key", "***")]),
+        ("a.xml", "<password>{0} {0}</password>", [("password", "***")]),
+        ("a.xml", "<db><password>{0} {0}</password>", [("db", "<password>***</password>")]),
+        ("wpa.conf", 'psk="{}"', [("psk", "***")]),
+        ("hostname", "{}\n", [("Old1", None), ("New2", "")]),
+    ],
+)
+def test_a_secret_never_becomes_a_key(name, text, shown, compare):
+    (change,) = compare({name: text.format("Old1")}, {name: text.format("New2")})
+    assert [(setting.key, setting.new) for setting in change.settings] == shown

@@ -64,3 +64,17 @@ def test_no_command_prints_a_planted_secret(as_json, tmp_path):
         done = run(*command, *as_json, cwd=tmp_path)
         assert done.returncode == 0 and done.stdout
         assert "planted" not in (done.stdout + done.stderr).lower() and "44556" not in done.stdout, command
+
+
+@pytest.mark.parametrize(
+    ("line", "masked"),
+    [
+        ("curl --user=admin:s3cret -uadmin:s3cret h", "curl --user=admin:*** -uadmin:*** h"),
+        ("curl -u 'admin:two words' h", "curl -u 'admin:***' h"),
+        ("dump -u admin:SECRET -pSECRET", "dump -u admin:*** -p***"),
+        ("mysqldump --token abc -p'two words' shop", "mysqldump --token *** -p*** shop"),
+        ("docker login -u bob -p secret hub", "docker login -u bob -p *** hub"),
+    ],
+)
+def test_passwords_on_command_lines(line, masked, knowledge):
+    assert Masker(knowledge)(line) == masked

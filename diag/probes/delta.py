@@ -164,7 +164,16 @@ class Comparison:
             self._findings.add("parse_broken", _about(path, config) | {"problem": broken}, origin)
         if isinstance(before, Unparsable) or isinstance(after, Unparsable):
             before, after = (settings_by_line(text, config, self._knowledge) for text in (old, new))
+        if "*" in config["files"]:  # no format of its own
+            before, after = self._lone_secret(path, old) or before, self._lone_secret(path, new) or after
         return broken, parses, self.of_settings(path, config, before, after, old, new)
+
+    def _lone_secret(self, path: str, text: str) -> list[Setting]:
+        """In a file of one line that is named like a secret, the name is the key and the whole line its value."""
+        name = os.path.basename(path)
+        key = next(filter(self._mask.is_secret_key, (name, os.path.splitext(name)[0])), None)
+        lines = [(n, line.strip()) for n, line in enumerate(text.split("\n"), 1) if line.strip()[:1] not in ("", "#")]
+        return [Setting(key, line, number) for number, line in lines] if key and len(lines) == 1 else []
 
     def of_settings(
         self, path: str, config: Entry | None, before: list[Setting], after: list[Setting], old: str, new: str
