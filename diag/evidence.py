@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from diag.probes.data_folder import DataFolder
 
 PLACES = ("db", "baseline", "current", "data", "unit", "journal")
+_UNPAIRED = "--baseline and --current go together; give the last good config tree and today's"
 
 
 class Options(TypedDict, total=False):
@@ -86,10 +87,13 @@ def gather(
     since = parse_when(given.get("since"), "--since")
     if "baseline" in given and names_snapshot(given["baseline"]):
         given["snapshot"] = given.pop("baseline")
-    if ("baseline" in given) != ("current" in given) and (
-        "baseline" in given or not given.keys() & {"data", "snapshot"}
-    ):
-        raise InputError("--baseline and --current go together; give the last good config tree and today's")
+    if "current" in given and not given.keys() & {"baseline", "data", "snapshot"}:
+        if options.get("current") is not None:
+            raise InputError(_UNPAIRED)
+        del given["current"]  # the profile's only waits for a --baseline; the last good snapshot knows its own paths
+    if "baseline" in given and "current" not in given:
+        own = "--service: its profile has 'baseline' but no 'current'; add that, or give --current"
+        raise InputError(own if options.get("baseline") is None else _UNPAIRED)
     knowledge = given.get("knowledge") or load_knowledge(
         [*profile.get("rules", ()), *path_list(options.get("rules", ()))]
     )

@@ -21,7 +21,7 @@ _WRITTEN_KEY = rb"""api_key(?!["']?: *["']?\$\{\w+\}["']?\s*(?:[,}\n]|$))"""
 
 def profile_paths(service: str) -> list[str]:
     """Where a profile may be, the one that wins first."""
-    if not service or "/" in service or "\0" in service or service.startswith("."):
+    if not service or "/" in service or not service.isprintable() or service.startswith("."):
         raise InputError(f"--service: '{service}' is not a name; use the profile's file name without .yaml")
     folders = [os.path.join(folder, "services.d") for folder in reversed(config_folders())]
     return [os.path.join(folder, service + ending) for folder in folders for ending in (".yaml", ".yml")]

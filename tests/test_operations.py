@@ -1,6 +1,7 @@
 import json
 import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -204,3 +205,104 @@ def test_what_cannot_be_undone_is_refused(history, shop, tmp_path):
         with pytest.raises(diag.DiagError), history.group("test") as group:
             act(group)
     assert picture(tmp_path) == before
+
+
+def test_the_state_folder_is_out_of_reach(tmp_path):
+    app = write(tmp_path / "app", {"a": "1"})
+    (tmp_path / "link").symlink_to(app)
+    with diag.History(tmp_path / "link/state") as history:
+        for act in (
+            lambda g: g.delete(app),
+            lambda g: g.delete(tmp_path / "link"),
+            lambda g: g.delete(app / "state"),
+            lambda g: g.write(app / "state/new", ""),
+            lambda g: g.sql(history.store.path, "DELETE FROM groups"),
+        ):
+            with pytest.raises(diag.OperationError, match="the state folder"), history.group("test") as group:
+                act(group)
+        assert [one.count for one in history.groups()] == [0] * 5
+        snapshot, mode = history.snapshot(app).id, app.stat().st_mode
+        app.chmod(0o711)
+        assert history.restore(snapshot, yes=True).group and app.stat().st_mode == mode
+
+
+@pytest.mark.parametrize(
+    ("logged", "later"),
+    [
+        ("INSERT INTO f VALUES ('two')", "INSERT INTO f VALUES ('three')"),
+        ("UPDATE posts SET views = 1", "UPDATE posts SET a = 'three'"),
+    ],
+)
+def test_force_spares_a_full_text_index(logged, later, tmp_path, history):
+    path = execute(
+        tmp_path / "a.db",
+        """CREATE VIRTUAL TABLE f USING fts5(a); CREATE TABLE f_own (a); CREATE TABLE posts (a, views);
+        CREATE TRIGGER fed AFTER UPDATE OF a ON posts BEGIN UPDATE f SET a = NEW.a; END;
+        INSERT INTO f VALUES ('one'); INSERT INTO f_own VALUES (1); INSERT INTO posts VALUES ('one', 0)""",
+    )
+    with history.group("test") as group:
+        group.sql(path, logged)
+        group.sql(path, "UPDATE f_own SET a = 2")
+    execute(path, f"{later}; UPDATE f_own SET a = 3")
+    undo = history.undo(group.id, yes=True, force=True)
+    assert undo.outcome == "incomplete" and ["virtual table" in item for item in undo.checklist] == [True]
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("INSERT INTO f (f) VALUES ('integrity-check')")
+        assert db.execute("SELECT * FROM f('three'), f_own").fetchall() == [("three", 1)]
+
+
+def test_a_rollback_passes_by_a_locked_database(shop, history, tmp_path, monkeypatch):
+    monkeypatch.setattr("diag.history.databases.PATIENCE_SECONDS", 0.05)
+    before = picture(tmp_path)
+    with closing(sqlite3.connect(shop)) as db, pytest.raises(ValueError) as raised, history.group("test") as group:
+        group.write(tmp_path / "a", "x")
+        group.sql(shop, "DELETE FROM mail")
+        db.execute("BEGIN IMMEDIATE")
+        raise ValueError
+    assert "locked" in (note := raised.value.__notes__[0]) and f"diag undo {group.id}" in note
+    assert history.show(group.id).status == "incomplete" and not (tmp_path / "a").exists()
+    assert history.undo(group.id, yes=True).ok and picture(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda h, top: write(top, {"a": "theirs"}), lambda h, top: h.store.connection.execute("DELETE FROM blobs")],
+)
+def test_a_group_that_could_not_be_rolled_back_is_failed(spoil, history, tmp_path):
+    with pytest.raises(ValueError) as raised, history.group("test") as group:
+        group.write(write(tmp_path, {"a": "1"}) / "a", "2")
+        spoil(history, tmp_path)
+        raise ValueError
+    assert group.id in raised.value.__notes__[0] and history.show(group.id).status == "failed"
+
+
+def test_a_mode_is_checked_before_anything_is_logged(history, tmp_path):
+    with history.group("test") as group:
+        for mode in ("644", 644, -1, True, 1 << 40):
+            with pytest.raises(diag.InputError, match="0o644"):
+                group.write(tmp_path / "a", "x", mode=mode)
+        with pytest.raises(diag.InputError, match="text or bytes"):
+            group.write(tmp_path / "a", None)
+        group.write(tmp_path / "a", "x", mode=0o100640)
+    assert [one.after["mode"] for one in history.show(group.id).operations] == ["0640"] and history.can_undo(group.id)
+
+
+def test_force_leaves_a_folder_that_others_use(history, tmp_path):
+    with history.group("test") as group:
+        group.write(tmp_path / "n/m/a", "1")
+    write(tmp_path, {"n/m/b": "1"})
+    assert history.undo(group.id, yes=True, force=True).outcome == "undone"
+    assert [path.name for path in (tmp_path / "n/m").iterdir()] == ["b"]
+
+
+def test_a_compensation_names_its_missing_folder(history, tmp_path, monkeypatch):
+    monkeypatch.setattr("diag.history.undoing.RETRY_PAUSES", ())
+    with history.group("test") as group:
+        group.call(Command("true"), undo=Command(["true"], cwd=tmp_path / "gone"))
+    assert f"no folder {tmp_path}/gone" in history.undo(group.id, yes=True).checklist[0]
+
+
+def test_another_thread_is_told_so(history, tmp_path):
+    with ThreadPoolExecutor() as pool, history.group("test") as group:
+        for act in (lambda: group.write(tmp_path / "a", "x"), history.group("inner").__enter__):
+            assert "only in the thread that made it" in str(pool.submit(act).exception())

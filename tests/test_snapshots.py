@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sqlite3
 import sys
 import threading
@@ -270,3 +271,85 @@ def bind_mounted(top):
 
 def test_a_bind_mount_is_rewritten_in_place(tmp_path):
     in_namespaces(bind_mounted, tmp_path)
+
+
+def test_good_refuses_a_tree_that_has_vanished(etc, config, tmp_path):
+    other = write(tmp_path / "other", {"a": ""})
+    profiles = {"shop": [etc, other, tmp_path / "never"], "void": [tmp_path / "never"], "wild": [f"{etc}/*.json"]}
+    write(config, {f"services.d/{name}.yaml": f"watch: {list(map(str, paths))}" for name, paths in profiles.items()})
+    assert run_json("snapshot", "--service", "shop", "--good")["files"] == 3
+    shutil.rmtree(etc)
+    for service, gone in (("shop", etc), ("void", tmp_path / "never")):
+        done = run("snapshot", "--service", service, "--good", "--json")
+        assert (done.returncode, [text.split(":")[0] for text in json.loads(done.stdout)["problems"]]) == (
+            1,
+            [str(gone)],
+        )
+    assert "takes no globs" in refusal("snapshot", "--service", "wild")
+
+
+@pytest.mark.parametrize(
+    ("plain", "narrowed", "order"),
+    [("A", "B", 1), ("A", "B", -1), ("A/x.conf", "A", -1), ("A/in.conf/x.conf", "A", 1), ("A/in.conf/x.conf", "A", -1)],
+)
+def test_excludes_hold_only_for_their_own_good_snapshot(plain, narrowed, order, history, tmp_path):
+    names = ["A/in.conf/x.conf", "A/x.conf", "B/x.conf"]
+    write(tmp_path, dict.fromkeys(names, "1"))
+    for path, exclude in [(plain, []), (narrowed, ["*.conf"])][::order]:
+        history.snapshot(tmp_path / path, good=True, exclude=exclude)
+    write(tmp_path, dict.fromkeys(names, "2"))
+    seen = [name for name in names if name.startswith(plain)]
+    assert [change.path for change in history.delta("good").changes] == [f"{tmp_path}/{name}" for name in seen]
+    history.restore("good", yes=True)
+    assert [name for name in names if (tmp_path / name).read_text() == "1"] == seen
+
+
+def test_a_later_good_snapshot_keeps_the_folders_that_lead_to_it(etc, history):
+    history.snapshot(etc, good=True)
+    history.snapshot(write(etc, {"new/a": "1"}) / "new/a", good=True)
+    assert history.restore("good").steps == []
+
+
+@pytest.mark.parametrize("name", ["new/x.log", "old.log/a", "config.db-wal"])
+def test_naming_what_a_snapshot_passed_over_does_not_remove_it(name, etc, history):
+    config_db(etc / "config.db")
+    snapshot = history.snapshot(etc, exclude=["*.log"]).id
+    assert "left it out" in refusal("restore", snapshot, write(etc, {name: "1"}) / name, "--yes")
+    assert (etc / name).exists()
+
+
+@pytest.mark.parametrize(("glob", "files"), [("etc/conf.d", 1), ("conf.d/", 1), ("./conf.d", 1), ("tc/conf.d", 2)])
+def test_a_relative_exclude_matches_an_ending(glob, files, etc, history):
+    assert history.snapshot(etc, exclude=[glob]).files == files
+
+
+def test_delta_refuses_a_folder_outside_the_snapshot(etc, history, tmp_path):
+    snapshot = history.snapshot([etc / "app.json", etc / "conf.d"]).id
+    assert "has nothing there" in refusal("delta", snapshot, write(tmp_path / "other", {"a.conf": ""}))
+
+
+def test_gc_gives_each_service_its_own_retention(etc, config, history):
+    write(config, {"services.d/long.yaml": "retention: {keep_all: 90d}"})
+    taken = {name: [run_json("snapshot", etc, "--service", name)["id"] for _ in "12"] for name in ("long", "plain")}
+    history.store.connection.execute("UPDATE snapshots SET time = ?", [time.time() - 30 * DAY])
+    assert run_json("gc", "--dry-run")["snapshots"] == taken["plain"][:1]
+    assert run_json("gc", "--keep-all", "1d")["snapshots"] == [taken["long"][0], taken["plain"][0]]
+
+
+def test_a_profile_with_current_but_no_baseline_uses_the_good_snapshot(etc, config):
+    write(config, {"services.d/shop.yaml": f"watch: {etc}\ncurrent: {etc}", "services.d/half.yaml": f"baseline: {etc}"})
+    snapshot = run_json("snapshot", "--service", "shop", "--good")["id"]
+    assert run_json("loc", "--service", "shop", "--exit-code", 1)["snapshot"] == snapshot
+    assert "profile has 'baseline' but no 'current'" in refusal("loc", "--service", "half", "--exit-code", 1)
+
+
+def test_odd_arguments_are_taken_or_refused_in_one_line(etc):
+    odd = os.fsdecode(b"\xff")
+    assert run_json("snapshot", etc, "--note", f"a{odd}")["note"] == "a?"
+    assert len(run_json("history", "--limit", 10**23)["snapshots"]) == 1
+    assert "negative" in refusal("history", "--limit", -(10**23))
+    assert "add --good" in refusal("snapshot", etc, "--health-cmd", "false")
+    for command in ("history", "restore", "undo"):
+        assert "see diag history" in refusal(command, odd)
+    for command in (["history"], ["gc"], ["snapshot", etc], ["restore", "good"], ["loc", "--exit-code", 1]):
+        assert "is not a name" in refusal(*command, "--service", odd)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,9 +17,9 @@ from diag.history import STORE_FILE, names_snapshot
 from diag.history.images import is_within, settled
 from diag.history.log import DONE, OPEN, Listener, OperationLog
 from diag.history.snapshots import Saved, Snapshot, Snapshots, roots_of, summary
-from diag.history.store import DamagedContent, HistoryStore, new_id
+from diag.history.store import DamagedContent, HistoryStore, advice, new_id, storable
 from diag.places import Paths, StrPath, path_list, require_folder, state_folder
-from diag.profile import load_profile, watched_paths
+from diag.profile import load_profile, profile_paths, watched_paths
 from diag.report import plain
 
 if TYPE_CHECKING:
@@ -63,6 +64,8 @@ class History:
         profile: dict[str, Any] | None = None,
         actor: str | None = None,
     ) -> None:
+        if service:
+            profile_paths(service)  # refuses what is not a name
         self.service, self._rules, self._knowledge = service, path_list(rules), knowledge
         self._given_profile, self._actor = profile, actor
         self._path = os.path.join(state_folder(state), STORE_FILE)
@@ -84,7 +87,8 @@ class History:
             raise self._unusable(error) from None
 
     def _unusable(self, error: BaseException) -> InputError:
-        return InputError(f"{self._path}: {describe(error)}; check --state and its disk, or move a damaged file aside")
+        step = advice(error, "check --state and its disk, or move a damaged file aside")
+        return InputError(f"{self._path}: {describe(error)}; {step}")
 
     @cached_property
     def _profile(self) -> dict[str, Any]:
@@ -116,6 +120,8 @@ class History:
         note: str = "",
     ) -> Snapshot:
         """By default of the profile's paths. With `good`, a failed check raises `NotGood`, and nothing is stored."""
+        if health_command and not good:
+            raise InputError("--health-cmd: it is run only for a good snapshot; add --good")
         named = path_list(paths)
         if missing := [path for path in named if not os.path.lexists(settled(path))]:
             raise InputError(f"{missing[0]}: no such file or folder; check the path")
@@ -131,11 +137,11 @@ class History:
                 raise NotGood([self.mask(problem)])
         exclude = [*self._profile.get("exclude", ()), *exclude]
         return self.saves.take(
-            roots, self.service or "", exclude, note and self.mask(note), self.approve if good else None
+            roots, self.service or "", exclude, note and self.mask(storable(note)), self.approve if good else None
         )
 
     def approve(self, saved: Saved) -> None:
-        """Raises `NotGood` if a file that it holds does not parse, or a database is damaged."""
+        """Raises `NotGood` if a root is gone, a file that it holds does not parse, or a database is damaged."""
         from diag.history.soundness import problems
 
         db = settled(self._profile["db"]) if "db" in self._profile else None
@@ -152,8 +158,10 @@ class History:
         return [group_record(self.log, row, self.mask, in_full=False) for row in self._latest("groups", limit)]
 
     def _latest(self, table: str, limit: int) -> list[Row]:
+        if limit < 0:
+            raise InputError(f"--limit: {limit} is negative; give a count")
         sql = f"SELECT * FROM {table} WHERE service = coalesce(?, service) ORDER BY number DESC LIMIT ?"
-        return self.store.rows(sql, self.service, limit)
+        return self.store.rows(sql, self.service, min(limit, sys.maxsize))
 
     def show(self, name: str) -> Snapshot | GroupRecord:
         from diag.history.listing import group_record
@@ -215,10 +223,10 @@ class History:
     def group(self, reason: str, *, actor: str | None = None) -> Iterator[Group]:
         """One recovery, or one message of an agent. If the block raises, what it did is undone."""
         from diag.history.groups import Group
-        from diag.history.undoing import Undoer
+        from diag.history.undoing import roll_back
 
         values = {"id": new_id("g"), "time": time.time(), "service": self.service or "", "status": OPEN}
-        values |= {"actor": _text(actor or self._actor or _user()), "reason": _text(reason)}
+        values |= {"actor": storable(actor or self._actor or _user()), "reason": storable(reason)}
         claim = None
         try:
             try:
@@ -226,18 +234,13 @@ class History:
                     row = values | {"number": self.store.add_row("groups", **values)}
                     claim = self.store.claim(row["number"])  # type: ignore[arg-type]
             except (sqlite3.Error, OSError) as error:
-                raise OperationError(
-                    f"{self._path}: {describe(error)}, so nothing can be logged; free space there"
-                ) from None
+                step = advice(error, "free space there")
+                raise OperationError(f"{self._path}: {describe(error)}, so nothing can be logged; {step}") from None
             try:
                 yield Group(self.log, row, self._masked)
             except BaseException as error:
-                undo = Undoer(self.log, row, self._masked).run(force=False)
-                if not undo.ok:
-                    error.add_note(
-                        f"Not rolled back in full: {(undo.conflicts + undo.checklist)[0]} (diag undo {row['id']})"
-                    )
-                    self.log.settle_group(row, DONE if undo.conflicts else undo.outcome)
+                if left := roll_back(self.log, row, self._masked):
+                    error.add_note(f"Not rolled back in full: {left} (diag undo {row['id']})")
                 raise
             self.log.settle_group(row, DONE)
         finally:
@@ -279,19 +282,27 @@ class History:
         keep_daily: float | None = None,
         keep_monthly: float | None = None,
     ) -> Collected:
-        """The periods are in seconds. By default they are the profile's, or 7 days, 3 months and 5 years."""
+        """The periods are in seconds. By default they are each service's own, or 7 days, 3 months and 5 years."""
         from diag.history.retention import Retention, collect
 
         given = {"keep_all": keep_all, "keep_daily": keep_daily, "keep_monthly": keep_monthly}
-        periods = self._profile.get("retention", {}) | {key: value for key, value in given.items() if value is not None}
-        return collect(self.log, Retention(**periods), service=self.service, dry_run=dry_run)
+        flags = {key: value for key, value in given.items() if value is not None}
+
+        def periods(service: str) -> Retention:
+            profile = self._profile if service == (self.service or "") else load_profile(service or None)
+            return Retention(**profile.get("retention", {}) | flags)
+
+        return collect(self.log, periods, service=self.service, dry_run=dry_run)
 
 
 def _spellings(name: str, saved: Saved) -> list[str]:
     """A saved folder may be a link by now, so the path counts both as typed and as resolved."""
     typed, real = os.path.abspath(name), settled(name)
     path = typed if typed in saved.images else real
-    if not (path in saved.images or os.path.lexists(path)) or not saved.only([path]).roots:
+    roots = saved.only([path]).roots
+    if saved.covers(path) and not roots:
+        raise InputError(f"{name}: snapshot {saved.id} left it out, so it cannot be restored; use another snapshot")
+    if not (path in saved.images or os.path.lexists(path)) or not roots:
         raise InputError(f"{name}: it is not in snapshot {saved.id}, which holds {', '.join(saved.roots[:3])}")
     return [path]
 
@@ -301,10 +312,6 @@ def _raised_here(trace: TracebackType | None) -> bool:
     while trace and trace.tb_next:
         trace = trace.tb_next
     return trace is not None and trace.tb_frame.f_globals.get("__name__", "").startswith("diag.")
-
-
-def _text(given: str) -> str:
-    return given.encode(errors="replace").decode()
 
 
 def _user() -> str:

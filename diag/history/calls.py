@@ -62,6 +62,8 @@ def in_words(call: Call) -> str:
 def perform(call: Call, key: str, *, compensating: bool = False) -> Reply:
     """`key` is the same for each repeat of one call, so that a server can tell them from new ones."""
     if isinstance(call, Command):
+        if call.cwd and not os.path.isdir(call.cwd):
+            return Reply(None, "", f"there is no folder {call.cwd} to run it in", False)
         done = run_command(call.argv, call.timeout, cwd=call.cwd)
         killed = done.timed_out or (done.code or 0) < 0
         return Reply(done.code, done.output, done.problem and done.says(), killed)

@@ -81,11 +81,9 @@ class Camera:
             lead = path.rstrip("/") + "/"
             for child in sorted(os.listdir(folder)):
                 inner = lead + child
-                if self._exclude and any(fnmatchcase(inner if "/" in glob else child, glob) for glob in self._exclude):
+                if self._exclude and is_excluded(inner, self._exclude):
                     images[inner] = _left_out(EXCLUDED)
-                elif not child.startswith(DRAFT_PREFIX) and not (
-                    child.endswith(SIDE_FILES) and _is_side_file(inner, images)
-                ):
+                elif not child.startswith(DRAFT_PREFIX) and not is_side_file(inner, images):
                     self._visit(folder, child, inner, depth, images)
         finally:
             os.close(folder)
@@ -151,8 +149,13 @@ def _left_out(why: str) -> Image:
     return Image(LEFT_OUT, link=why)
 
 
-def _is_side_file(path: str, images: Images) -> bool:
-    return images.get(path.rpartition("-")[0], NOTHING).kind == DATABASE
+def is_excluded(path: str, globs: list[str]) -> bool:
+    name = path.rpartition("/")[2]
+    return any(fnmatchcase(path if "/" in glob else name, glob) for glob in globs)
+
+
+def is_side_file(path: str, images: Images) -> bool:
+    return path.endswith(SIDE_FILES) and images.get(path.rpartition("-")[0], NOTHING).kind == DATABASE
 
 
 def _as_database(path: str) -> bytes | None:

@@ -3,6 +3,7 @@
 import sqlite3
 from functools import partial
 
+from diag.errors import InputError
 from diag.facts import Findings
 from diag.history.databases import in_memory, same_rows
 from diag.history.images import DATABASE, FOLDER, LEFT_OUT, LINK, NOTHING, Image, Images, is_within
@@ -108,6 +109,10 @@ class Contrast:
 def moved(saved: Saved, folder: str) -> Saved:
     """For comparing with a folder: the part that is under it, or else the snapshot's one root as if it were there."""
     if saved.covers(folder) or len(saved.roots) > 1 or is_within(saved.roots[0], folder):
-        return saved.only([folder])
+        if not (part := saved.only([folder])).roots:
+            held = ", ".join(saved.roots[:3])
+            raise InputError(f"{folder}: snapshot {saved.id} has nothing there; name a folder that it saved, in {held}")
+        return part
     images = {folder + path.removeprefix(saved.roots[0]): image for path, image in saved.images.items()}
-    return saved._replace(roots=[folder], images=images)
+    scopes = {folder + root.removeprefix(saved.roots[0]): saved.scope(root)[1] for root in saved.tops()}
+    return saved._replace(roots=[folder], images=images, scopes=scopes)

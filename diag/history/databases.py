@@ -86,9 +86,14 @@ def is_open_anywhere(path: str) -> bool:
     if any(os.path.exists(path + suffix) for suffix in SIDE_FILES):
         with suppress(sqlite3.DatabaseError), connected(path) as db:
             db.execute("SELECT count(*) FROM sqlite_master").fetchall()
+    return os.path.exists(path + "-wal") or is_held_open(path)
+
+
+def is_held_open(path: str) -> bool:
+    """By a process whose descriptors we may see."""
     status = os.lstat(path)
     inode = status.st_dev, status.st_ino
-    return os.path.exists(path + "-wal") or any(inode in open_inodes(n) for n in os.listdir("/proc") if n.isdigit())
+    return any(inode in open_inodes(n) for n in os.listdir("/proc") if n.isdigit())
 
 
 def copy_into(path: str, content: bytes) -> None:

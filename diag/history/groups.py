@@ -3,8 +3,10 @@
 import json
 import os
 import sqlite3
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any
 
 from diag.errors import InputError, OperationError, describe
@@ -12,10 +14,10 @@ from diag.history import log as kinds
 from diag.history.calls import Call, Reply, in_words, perform, to_data
 from diag.history.camera import Camera
 from diag.history.databases import MAGIC, connected
-from diag.history.images import ABSENT, DATABASE, FILE, FOLDER, LEFT_OUT, NOTHING, Change, Image, settled
+from diag.history.images import ABSENT, DATABASE, FILE, FOLDER, LEFT_OUT, NOTHING, Change, Image, is_within, settled
 from diag.history.log import DONE, FAILED, PENDING, Operation, OperationLog
 from diag.history.snapshots import left_out
-from diag.history.store import LARGEST_FILE, digest_of
+from diag.history.store import LARGEST_FILE, advice, digest_of
 from diag.history.trail import changes_rows, run_logged
 from diag.history.writing import put
 from diag.own_database import Row
@@ -33,9 +35,13 @@ class Group:
 
     def write(self, path: StrPath, content: str | bytes, *, mode: int | None = None) -> None:
         """As with `open`, a link is followed. Missing folders are made, and a new file is private by default."""
-        self._write(
-            os.path.realpath(settled(path)), lambda _: content.encode() if isinstance(content, str) else content, mode
-        )
+        real = os.path.realpath(settled(path))
+        if not isinstance(content, str | bytes | bytearray):
+            raise InputError(f"{real}: a {type(content).__name__} cannot be written; give text or bytes")
+        if mode is not None and not _is_mode(mode):
+            raise InputError(f"{real}: {mode!r} is not a file's mode; give an octal number, as in 0o644")
+        data = content.encode() if isinstance(content, str) else bytes(content)
+        self._write(real, lambda _: data, mode and stat.S_IMODE(mode))
 
     def edit(self, path: StrPath, old: str, new: str) -> None:
         """Replaces `old`, which must be there exactly once."""
@@ -50,6 +56,7 @@ class Group:
         self._write(real, edited, None)
 
     def _write(self, path: str, make: Callable[[bytes | None], bytes], mode: int | None) -> None:
+        self._spare_state([path])
         seen: list[bytes] = []
         before = Camera(lambda content: seen.append(content) or digest_of(content)).look(path)  # type: ignore[func-returns-value]
         if before.kind in (FOLDER, LEFT_OUT):
@@ -68,13 +75,16 @@ class Group:
 
     def delete(self, path: StrPath) -> None:
         """A link itself, or a folder with all that is in it."""
-        images = Camera().tree(name := settled(path))
+        self._spare_state([name := settled(path)])
+        images = Camera().tree(name)
         if not images or left_out(images):
             raise OperationError(f"{(left_out(images) or [f'{name}: no such file'])[0]}, so nothing was deleted")
         self.apply([Change(inner, image, NOTHING) for inner, image in reversed(images.items())])
 
     def apply(self, changes: list[Change], contents: Iterable[bytes] = ()) -> None:
         """All intents go in at once, with what they displace. It stops if a path is no longer as `before` says."""
+        self._spare_state(change.path for change in changes if change.after.kind != FOLDER)
+        self._spare_state((change.path for change in changes if change.after.kind == FOLDER), above=False)
         store, camera, now, operations = self._store, Camera(self._store.keep), dict[str, Image](), []
         with self._intending():
             for content in contents:
@@ -116,6 +126,7 @@ class Group:
         Returns how many rows changed in all tables.
         """
         path, operation = os.path.realpath(settled(database)), None
+        self._spare_state([path])
         if not changes_rows(statement):
             raise InputError(
                 f"{path}: only INSERT, UPDATE and DELETE can be undone; snapshot the file for anything else"
@@ -162,6 +173,15 @@ class Group:
         """Call it just before such a step. An undo then tells a person the `instruction`."""
         self._log.settle([self._intend(kinds.IRREVERSIBLE, what, {"instruction": instruction})], DONE)
 
+    def _spare_state(self, paths: Iterable[str], *, above: bool = True) -> None:
+        """An undo needs the state folder, and with `above` also the folders and links on the way there."""
+        state, real = PurePath(self._store.state), os.path.realpath(self._store.state)
+        way = {settled(part) for part in (state, *state.parents, *PurePath(real).parents)} if above else set()
+        for path in paths:
+            if is_within(path, real) or path in way:
+                where = "is part of" if is_within(path, real) else "leads to"
+                raise OperationError(f"{path}: it {where} the state folder {state}, which has the log; leave that out")
+
     def _intend(self, kind: str, target: str, detail: dict[str, Any]) -> Operation:
         with self._intending():
             operation = self._log.intend(self._row, kind, target, detail)
@@ -176,6 +196,10 @@ class Group:
             with self._store.writing():
                 yield
         except sqlite3.Error as error:
-            raise OperationError(
-                f"{self._store.path}: {error}, so the change cannot be logged; free space there"
-            ) from None
+            step = advice(error, "free space there")
+            raise OperationError(f"{self._store.path}: {error}, so the change cannot be logged; {step}") from None
+
+
+def _is_mode(mode: object) -> bool:
+    """A whole `st_mode` will do. The sticky bit means nothing on a file, and gives away a decimal 644 or 755."""
+    return type(mode) is int and 0 <= mode <= 0o177777 and (stat.S_IFMT(mode) > 0 or not mode & stat.S_ISVTX)

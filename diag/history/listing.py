@@ -37,7 +37,7 @@ class GroupRecord(NamedTuple):
     service: str
     actor: str
     reason: str
-    status: str  # open, interrupted, done, undoing, undone or incomplete
+    status: str  # open, interrupted, done, failed, undoing, undone or incomplete
     count: int  # type: ignore[assignment]
     operations: list[Logged]  # only when it is asked for by id
 

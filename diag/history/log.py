@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 from diag.errors import InputError
 from diag.history.images import Change, Image
-from diag.history.store import HistoryStore
+from diag.history.store import HistoryStore, storable
 from diag.history.trail import Table
 from diag.own_database import Row
 
 FILE, SQL, CALL, IRREVERSIBLE = "file", "sql", "call", "irreversible"
 # Of an operation. A pending one may or may not have happened; a failed one did not.
 PENDING, DONE, FAILED, UNDONE = "pending", "done", "failed", "undone"
-# A group is also one of these, or DONE or UNDONE.
+# A group is also one of these, or DONE or UNDONE, or FAILED if it raised and was not rolled back.
 OPEN, UNDOING, INCOMPLETE = "open", "undoing", "incomplete"
 
 
@@ -75,7 +75,7 @@ class OperationLog:
     def settle(self, operations: list[Operation], status: str, problem: str | None = None) -> None:
         """A status that cannot be written is no reason to stop halfway, since the next undo looks for itself."""
         with suppress(sqlite3.OperationalError), self.store.writing():
-            rows = [(status, problem, operation.number) for operation in operations]
+            rows = [(status, problem and storable(problem), operation.number) for operation in operations]
             self.store.connection.executemany("UPDATE operations SET status = ?, problem = ? WHERE number = ?", rows)
         self.tell([operation._replace(status=status, problem=problem) for operation in operations])
 

@@ -31,7 +31,7 @@ def is_same(path: str, one: Image, other: Image, content: Content) -> bool:
 
 def plan(saved: Saved, present: Images, content: Content, *, replace_links: bool = False) -> Plan:
     wanted, present = dict(saved.images), dict(present)
-    _add_missing_folders(saved.roots, wanted)
+    _add_missing_folders(saved, wanted, present)
     left_alone = _drop_untouchable(wanted, present)
     for path, image in list(wanted.items()):
         if image.kind == DATABASE and present.get(path, NOTHING).kind != DATABASE:
@@ -59,13 +59,17 @@ def plan(saved: Saved, present: Images, content: Content, *, replace_links: bool
     return Plan(removals[::-1] + others + closings[::-1], left_alone)
 
 
-def _add_missing_folders(roots: list[str], wanted: Images) -> None:
-    for root in roots:
+def _add_missing_folders(saved: Saved, wanted: Images, present: Images) -> None:
+    for root in saved.tops():
         folder = os.path.dirname(root)
-        if os.path.realpath(folder) != folder:
+        if root in saved.roots and os.path.realpath(folder) != folder:
             raise InputError(f"{root}: a link leads there now, and nothing is written through a link; remove the link")
         while root in wanted and not os.path.lexists(folder):
             wanted.setdefault(folder, Image(FOLDER, 0o755, uid=os.geteuid(), gid=os.getegid()))
+            folder = os.path.dirname(folder)
+        # An earlier snapshot of a wider tree may not know the folders that lead to this root.
+        while root in wanted and folder not in wanted and saved.covers(folder) and folder != "/":
+            wanted |= {folder: present[folder]} if folder in present else {}
             folder = os.path.dirname(folder)
 
 

@@ -1,6 +1,8 @@
 """Thins out old snapshots, and drops the content that nothing names any more."""
 
 import time
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from diag.history.log import UNDONE, OperationLog
@@ -43,18 +45,28 @@ def expired(snapshots: list[Row], retention: Retention, now: float) -> list[Row]
     return gone
 
 
-def collect(log: OperationLog, retention: Retention, *, service: str | None, dry_run: bool) -> Collected:
-    """A group stays for as long as there is something in it to undo. With a `service`, others' history stays."""
+def collect(
+    log: OperationLog, retention: Retention | Callable[[str], Retention], *, service: str | None, dry_run: bool
+) -> Collected:
+    """A group stays for as long as there is something in it to undo. With a `service`, others' history stays.
+
+    `retention` may be a function of a service's name.
+    """
+    periods = cache(retention if callable(retention) else lambda _: retention)
     store, snapshots, now = log.store, Snapshots(log.store), time.time()
     with store.writing():
         rows = store.rows("SELECT * FROM snapshots")
-        gone = expired([row for row in rows if service in (None, row["service"])], retention, now)
+        gone = [
+            row
+            for name in sorted({row["service"] for row in rows} if service is None else {service})
+            for row in expired([row for row in rows if row["service"] == name], periods(name), now)
+        ]
         numbers, needed, spent = {row["number"] for row in gone}, set[str | None](), []
         for row in {row["manifest"]: row for row in rows if row["number"] not in numbers}.values():
             needed |= {row["manifest"], *(image.digest for image in snapshots.saved(row).images.values())}
         for group in store.rows("SELECT * FROM groups"):
             operations = log.operations(group)
-            old = now - group["time"] > retention.keep_all and service in (None, group["service"])
+            old = service in (None, group["service"]) and now - group["time"] > periods(group["service"]).keep_all
             if old and (group["status"] == UNDONE or not (operations or store.is_claimed(group["number"]))):
                 spent.append(group)
             else:

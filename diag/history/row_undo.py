@@ -1,5 +1,6 @@
 """Puts rows back as their trails have them."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 
@@ -9,6 +10,10 @@ from diag.history.trail import Table
 MOST_NAMED = 5  # rows of one table
 Trail = tuple[list[Table], bytes]
 Mask = Callable[[str], str]
+
+
+class Unforceable(Exception):
+    """A conflict that only a person can settle."""
 
 
 def revert_rows(path: str, trails: list[Trail], mask: Mask, *, commit: bool, force: bool = False) -> list[str]:
@@ -25,14 +30,17 @@ def revert_rows(path: str, trails: list[Trail], mask: Mask, *, commit: bool, for
         # A trail holds what triggers and cascades did, so they must not act again.
         listed = db.execute("SELECT name, sql, tbl_name FROM main.sqlite_master WHERE type = 'trigger' ORDER BY rowid")
         triggers = [(name, sql) for name, sql, table in listed.fetchall() if table.lower() in touched]
+        fragile = _of_virtual_tables(db) if force else set()
         for name, _ in triggers:
             db.execute(f"DROP TRIGGER main.{quoted(name)}")
-        conflicts = [
-            conflict
-            for index, (tables, _) in enumerate(trails)
-            for table in tables
-            for conflict in _revert(db, table, f"temp.diag_{index}_{table.number}", mask, force)
-        ]
+        conflicts = []
+        for index, (tables, _) in enumerate(trails):
+            for table in tables:
+                found = _revert(db, table, f"temp.diag_{index}_{table.number}", mask, force)
+                if found and table.name.lower() in fragile:
+                    why = f"to force the rows of {table.name} would damage a virtual table's index"
+                    raise Unforceable(f"{path}: {why}; reverse the statement by hand")
+                conflicts += found
         for _, sql in triggers:
             db.execute(sql)
         if not conflicts:
@@ -40,6 +48,20 @@ def revert_rows(path: str, trails: list[Trail], mask: Mask, *, commit: bool, for
             conflicts = [f"table {name}: a later row refers to one that would go" for name in left]
         db.execute("COMMIT" if commit and (force or not conflicts) else "ROLLBACK")
     return [f"{path}: {conflict}" for conflict in conflicts]
+
+
+def _of_virtual_tables(db: sqlite3.Connection) -> set[str]:
+    """Their shadow tables, and the tables whose triggers feed them. Such rows are only right all together."""
+    schema = db.execute("SELECT type, lower(tbl_name), rootpage, lower(sql) FROM main.sqlite_master").fetchall()
+    # Before SQLite 3.37 this list is empty, and the name alone decides.
+    ordinary = {name.lower() for _, name, kind, *_ in db.execute("PRAGMA main.table_list") if kind == "table"}
+    return {
+        name
+        for virtual in [name for kind, name, page, _ in schema if kind == "table" and not page]
+        for kind, name, _, sql in schema
+        if (name.startswith(f"{virtual}_") and name not in ordinary)
+        or (kind == "trigger" and re.search(rf"(?<!\w){re.escape(virtual)}(?!\w)", sql))
+    }
 
 
 def _orphans(db: sqlite3.Connection, touched: set[str]) -> dict[str, int]:

@@ -4,14 +4,14 @@ import json
 import os
 import time
 import zlib
-from collections.abc import Callable, Iterable
-from glob import escape
+from collections.abc import Callable, Iterable, Mapping
+from glob import escape, has_magic
 from typing import Any, NamedTuple
 
 from diag.errors import InputError
 from diag.history import LAST_GOOD
-from diag.history.camera import EXCLUDED, Camera, Stamp
-from diag.history.images import FOLDER, LEFT_OUT, Image, Images, is_within, settled
+from diag.history.camera import EXCLUDED, Camera, Stamp, is_excluded, is_side_file
+from diag.history.images import FOLDER, LEFT_OUT, NOTHING, Image, Images, is_within, settled
 from diag.history.store import HistoryStore, digest_of, new_id
 from diag.logs.clock import iso
 from diag.own_database import Row
@@ -40,16 +40,36 @@ class Saved(NamedTuple):
     roots: list[str]
     exclude: list[str]
     images: Images
+    scopes: Mapping[str, list[str]] | None = None  # of several: their roots, which may nest, each with its `exclude`
 
     def only(self, paths: list[str]) -> "Saved":
-        """The part that lies under these paths."""
-        roots = [path for path in paths if self.covers(path)]
-        roots += [root for root in self.roots if any(is_within(root, path) for path in paths)]
+        """The part that lies under these paths. One that it passed over is no part of it."""
+        roots = [path for path in paths if self.covers(path) and not self.passed_over(path)]
+        roots += [root for root in self.tops() if any(is_within(root, path) for path in paths)]
         part = self._replace(roots=outermost(roots))
         return part._replace(images={path: image for path, image in self.images.items() if part.covers(path)})
 
     def covers(self, path: str) -> bool:
         return any(is_within(path, root) for root in self.roots)
+
+    def tops(self) -> list[str]:
+        """Its roots, and then those of other snapshots that lie inside them."""
+        return self.roots + [root for root in self.scopes or () if root not in self.roots and self.covers(root)]
+
+    def scope(self, path: str) -> tuple[str, list[str]]:
+        """The nearest root above a path, and the globs that hold there."""
+        root = max((root for root in self.scopes or self.roots if is_within(path, root)), key=len, default=path)
+        return root, (self.scopes or {}).get(root, self.exclude)
+
+    def passed_over(self, path: str) -> bool:
+        """Whether it never looked at a path that it covers, so that not having it says nothing."""
+        root, globs = self.scope(path)
+        if path not in self.images and is_side_file(path, self.images):
+            return True
+        while path != root:
+            if is_excluded(path, globs) or self.images.get(path := os.path.dirname(path), NOTHING).kind == LEFT_OUT:
+                return True
+        return False
 
 
 def outermost(paths: Iterable[str]) -> list[str]:
@@ -62,6 +82,8 @@ def outermost(paths: Iterable[str]) -> list[str]:
 def roots_of(paths: Iterable[str]) -> list[str]:
     """Whoever names a link to a folder means that folder too."""
     named = [settled(path) for path in paths]
+    if globs := [path for path in named if has_magic(path) and not os.path.lexists(path)]:
+        raise InputError(f"{globs[0]}: 'watch' takes no globs; name the folder, and narrow it with 'exclude'")
     return outermost([*named, *(os.path.realpath(path) for path in named if os.path.isdir(path))])
 
 
@@ -85,7 +107,7 @@ class Snapshots:
     ) -> Snapshot:
         """It is good if there is an `approve`, which may raise to have nothing stored."""
         store, key = self.store, json.dumps(roots)
-        exclude = [*exclude, escape(os.path.realpath(store.state))]
+        exclude = [*map(_anchored, exclude), escape(os.path.realpath(store.state))]
         with store.writing():
             camera = Camera(store.keep, self._known(key), exclude)
             saved = Saved(new_id("s"), roots, exclude, _trees(camera, roots))
@@ -123,7 +145,9 @@ class Snapshots:
         for (key,) in self.store.connection.execute("SELECT roots FROM stamps").fetchall():
             if any(is_within(root, other) for other in json.loads(key) for root in saved.roots):
                 known |= self._known(key)
-        return _trees(Camera(keep, known, saved.exclude), saved.roots)
+        if saved.scopes is None:
+            return _trees(Camera(keep, known, saved.exclude), saved.roots)
+        return _joined({root: Camera(keep, known, saved.scope(root)[1]).tree(root) for root in saved.tops()})
 
     def row(self, name: str) -> Row:
         row = self.store.named("snapshots", name)
@@ -153,12 +177,11 @@ class Snapshots:
         ):
             if merged is None:
                 merged = self.saved(row)
-            elif not all(map(merged.covers, json.loads(row["roots"]))):
-                older = self.saved(row)
-                images = {
-                    path: image for path, image in older.images.items() if not merged.covers(path)
-                } | merged.images
-                merged = Saved(merged.id, outermost(merged.roots + older.roots), merged.exclude + older.exclude, images)
+            elif roots := [r for r in json.loads(row["roots"]) if not merged.covers(r) or merged.passed_over(r)]:
+                parts = dict.fromkeys(roots, self.saved(row)) | dict.fromkeys(merged.tops(), merged)
+                scopes = {root: part.scope(root)[1] for root, part in parts.items()}
+                images = _joined({root: _under(root, part.images) for root, part in parts.items()})
+                merged = Saved(merged.id, outermost(parts), merged.exclude, images, scopes)
         return merged
 
     def mark_good(self, name: str) -> str:
@@ -182,6 +205,28 @@ class Snapshots:
 
 def _trees(camera: Camera, roots: list[str]) -> Images:
     return {path: image for root in roots for path, image in camera.tree(root).items()}
+
+
+def _under(root: str, images: Images) -> Images:
+    return {path: image for path, image in images.items() if is_within(path, root)}
+
+
+def _joined(trees: dict[str, Images]) -> Images:
+    """An inner tree takes its place in the outer one, even within a folder that the outer one left out."""
+    images: Images = {}
+    outer = set(outermost(trees))
+    for root in sorted(trees):
+        for path, image in list(images.items()) if root not in outer else ():
+            if is_within(path, root) or (image.kind == LEFT_OUT and is_within(root, path)):
+                del images[path]
+        images |= trees[root]
+    return images
+
+
+def _anchored(glob: str) -> str:
+    """A relative path matches as an ending."""
+    glob = os.path.normpath(glob)
+    return f"*/{glob}" if "/" in glob and glob[0] not in "/*" else glob
 
 
 def summary(row: Row, images: Images | None = None) -> Snapshot:

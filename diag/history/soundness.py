@@ -24,6 +24,9 @@ def problems(
     mask, before = Masker(knowledge), earlier.images if earlier else {}
     stores = {os.path.basename(layout["db"]) for layout in knowledge.entries["layout"] if "db" in layout}
     found = [f"{db}: the config store is missing"] if db and saved.covers(db) and db not in saved.images else []
+    for root in saved.roots:
+        if root not in saved.images and (root in before or not saved.images):
+            found.append(f"{root}: no such file or folder; put it back, or take it out of 'watch'")
     for path, image in saved.images.items():
         was = before.get(path, NOTHING)
         if image.kind == LEFT_OUT and was.digest:

@@ -69,7 +69,8 @@ class HistoryStore(OwnDatabase):
 
     def named(self, table: str, name: str) -> Row | None:
         """By its id, or by any start of it that no other shares."""
-        rows = self.rows(f"SELECT * FROM {table} WHERE id >= ? AND id < ? LIMIT 2", name, name + "~") if name else []
+        is_id = name.isascii() and name.isalnum()
+        rows = self.rows(f"SELECT * FROM {table} WHERE id >= ? AND id < ? LIMIT 2", name, name + "~") if is_id else []
         if len(rows) > 1:
             raise InputError(f"more than one id starts with '{name}'; see diag history")
         return rows[0] if rows else None
@@ -98,6 +99,22 @@ class DamagedContent(InputError):
             f"{of}: its saved content is damaged or missing in {store.path}; use another snapshot or a backup"
         )
         self.digest = digest
+
+
+def advice(error: BaseException, otherwise: str) -> str:
+    """The next step after trouble with the store."""
+    if isinstance(error, sqlite3.ProgrammingError):
+        return "use a History only in the thread that made it, and before it is closed"
+    return "try again when its other writer has finished" if is_busy(error) else otherwise
+
+
+def is_busy(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def storable(text: str) -> str:
+    """Bytes of an argument or a path that are not UTF-8 cannot go into a text column."""
+    return text.encode(errors="replace").decode()
 
 
 def digest_of(content: bytes) -> str:

@@ -25,9 +25,9 @@ from diag.history.log import (
     OperationLog,
 )
 from diag.history.restoring import is_same
-from diag.history.row_undo import Trail, revert_rows
+from diag.history.row_undo import Trail, Unforceable, revert_rows
 from diag.history.snapshots import Snapshots, outermost
-from diag.history.store import digest_of
+from diag.history.store import digest_of, is_busy
 from diag.history.writing import is_mounted, put, remove_draft
 from diag.own_database import Row
 from diag.report import plain
@@ -57,13 +57,15 @@ class _Conflict(Exception):
 
 
 class Undoer:
-    def __init__(self, log: OperationLog, group: Row, mask: Callable[[str], str]) -> None:
+    def __init__(self, log: OperationLog, group: Row, mask: Callable[[str], str], *, rollback: bool = False) -> None:
         self._log, self._store, self._group, self._mask = log, log.store, group, mask
         self._all = log.operations(group)
         self._todo = [operation for operation in reversed(self._all) if operation.status not in (FAILED, UNDONE)]
         self._resumed = group["status"] in (UNDOING, INCOMPLETE)
         self._seen: dict[str | None, bytes] = {}
         self._in_conflict: set[str] = set()
+        self._rollback = rollback  # it gets no second try, so it passes by a locked database and undoes the rest
+        self._locked: dict[str, str] = {}
 
     def plan(self) -> Undo:
         """Nothing changes: files are looked at, and rows are put back in a transaction that is dropped."""
@@ -125,6 +127,8 @@ class Undoer:
             return self._by_hand(operation)
         try:
             if operation.kind == SQL:
+                if path in self._locked:
+                    return self._locked[path]
                 conflicts = revert_rows(path, [self._trail(operation)], self._mask, commit=True, force=force)
                 return conflicts[0] if conflicts and not force else None
             remove_draft(path, operation.group)
@@ -135,9 +139,11 @@ class Undoer:
                 if not force or now.kind == LEFT_OUT:
                     raise
                 step = Change(path, now, operation.change().before)
+                if now.kind == FOLDER and step.after.kind == ABSENT and _strangers(path, {}):
+                    return None  # what others put there stays, and so does the folder
             if step:
                 put(step, self._content(step), operation.group)
-        except _Conflict as conflict:
+        except (_Conflict, Unforceable) as conflict:
             return str(conflict)
         except (OSError, sqlite3.Error) as error:
             return f"{path}: {describe(error)}; mend that, and undo again"
@@ -203,9 +209,25 @@ class Undoer:
         try:
             return revert_rows(path, trails, self._mask, commit=commit)
         except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
-                raise InputError(f"{path}: {error}; try again when its writer has finished") from None
-            return [f"{path}: {error}"]
+            if not is_busy(error):
+                return [f"{path}: {error}"]
+            problem = f"{path}: {error}; try again when its writer has finished"
+            if not self._rollback:
+                raise InputError(problem) from None
+            self._locked[path] = problem
+            return []
+
+
+def roll_back(log: OperationLog, group: Row, mask: Callable[[str], str]) -> str | None:
+    """For a group that raised, whose own exception must survive. Returns the first thing that is left, if any."""
+    try:
+        undo = Undoer(log, group, mask, rollback=True).run(force=False)
+        left = undo.conflicts + undo.checklist
+    except Exception as error:
+        left = [describe(error)]
+    if group["status"] not in (UNDONE, INCOMPLETE):
+        log.settle_group(group, INCOMPLETE if group["status"] == UNDOING else FAILED)
+    return left[0] if left else None
 
 
 def _strangers(folder: str, expected: dict[str, Image]) -> str | None:
