@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from diag.checking import check
     from diag.diagnosis import locate, triage
     from diag.explaining import explain
+    from diag.guard.recovery import recover
+    from diag.guard.status import guard_status
+    from diag.guard.supervisor import supervise
     from diag.history.base import History
     from diag.history.calls import Command, Http
     from diag.knowledge import load_knowledge
@@ -37,9 +40,12 @@ __all__ = [
     "check_db",
     "delta",
     "explain",
+    "guard_status",
     "load_knowledge",
     "locate",
     "log_scan",
+    "recover",
+    "supervise",
     "triage",
 ]
 
@@ -54,9 +60,12 @@ _HOMES = {
     "check_db": "probes.store",
     "delta": "probes.delta",
     "explain": "explaining",
+    "guard_status": "guard.status",
     "load_knowledge": "knowledge",
     "locate": "diagnosis",
     "log_scan": "probes.log_scan",
+    "recover": "guard.recovery",
+    "supervise": "guard.supervisor",
     "triage": "diagnosis",
 }
 

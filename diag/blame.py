@@ -50,6 +50,7 @@ class Remedy(NamedTuple):
     fault: Fault
     keys: dict[str, list[str] | None]  # by absolute path; None where the whole file is at fault
     states: dict[str, str]  # of those paths when they were blamed
+    case: str | None  # that a success resolves, with the fault's cause
     whole: bool = False  # put back more than the blamed keys
 
     def identity(self) -> str:
@@ -77,7 +78,7 @@ def blame_of(gathered: Gathered, writer: Writer, diagnosis: Diagnosis) -> Blame:
         paths = {target.path for target in targets}
         is_first = not remedies and targets == diagnosis.targets
         if is_first or (ranked.confidence >= ranking["sure"] and not paths <= taken):
-            remedy = _remedy(gathered, writer, ranked, targets)
+            remedy = _remedy(gathered, writer, ranked, targets, diagnosis.case)
             remedies += [remedy, remedy._replace(whole=True)] if any(remedy.keys.values()) else [remedy]
             taken |= paths
     return Blame(remedies, _absolute(gathered))
@@ -104,7 +105,7 @@ def state_of(path: str, knowledge: Knowledge) -> str:
     return digest_of(repr(image).encode())
 
 
-def _remedy(gathered: Gathered, writer: Writer, ranked: Ranked, targets: list[Target]) -> Remedy:
+def _remedy(gathered: Gathered, writer: Writer, ranked: Ranked, targets: list[Target], case: str | None) -> Remedy:
     knowledge = gathered.knowledge
     premises = [fact for claim in ranked.claims for fact in writer.premises(claim.firing)]
     keys = {}
@@ -120,7 +121,7 @@ def _remedy(gathered: Gathered, writer: Writer, ranked: Ranked, targets: list[Ta
         new = (f.fields for f in gathered.findings.facts if f.kind == "value_introduced" and f.fields["path"] in paths)
         values = sorted({str(one["token"]) for one in new if texts and all(mentions(t, one["token"]) for t in texts)})
     fault = Fault(ranked.cause, probed, Fingerprinter(knowledge).templates(texts), values)
-    return Remedy(ranked.branch, fault, keys, {path: state_of(path, knowledge) for path in keys})
+    return Remedy(ranked.branch, fault, keys, {path: state_of(path, knowledge) for path in keys}, case)
 
 
 def _log_lines(facts: list[Fact]) -> list[str]:

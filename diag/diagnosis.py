@@ -33,6 +33,24 @@ def reason(gathered: Gathered) -> Reasoned:
     return Reasoned(gathered, reasoning, rank(reasoning.firings, knowledge.default_branches, knowledge.ranking))
 
 
+class Inquiry(NamedTuple):
+    """A diagnosis, with what it takes to act on it or to ask again."""
+
+    gathered: Gathered
+    writer: Writer
+    answerer: Answerer
+    diagnosis: Diagnosis
+
+
+def inquire(
+    gathered: Gathered, state: str, record: bool, *, show_prompt: bool = False, ask_llm: bool = True
+) -> Inquiry:
+    writer = reason(gathered).writer()
+    answerer = Answerer(gathered, writer, state, record)
+    diagnosis = answerer.answer(writer.diagnosis(), show_prompt=show_prompt, ask_llm=ask_llm)
+    return Inquiry(gathered, writer, answerer, diagnosis)
+
+
 def locate(
     logs: Paths = (),
     *,
@@ -46,8 +64,7 @@ def locate(
     """
     state = options["state"] = state_folder(options.get("state"))
     gathered, record = gather(logs, options), record and not show_prompt
-    writer = reason(gathered).writer()
-    diagnosis = Answerer(gathered, writer, state, record).answer(writer.diagnosis(), show_prompt=show_prompt)
+    diagnosis = inquire(gathered, state, record, show_prompt=show_prompt).diagnosis
     data = gathered.data
     if record and data and "reports" in data.layout and diagnosis.cause != HEALTHY and _worth_a_report(diagnosis):
         from diag.cases.data_reports import write_report

@@ -58,5 +58,6 @@ def _problem(url: str, headers: dict[str, str], body: str | None, ca_file: str |
     try:
         return within(seconds, ask)
     except (OSError, HTTPException, ValueError) as error:
-        # What the service's own port says is no evidence about the services that it needs.
-        return f"{parts.hostname}: {describe(error)}" if body else f"no reply ({type(error).__name__})"
+        if isinstance(error, TimeoutError) and not body:
+            return f"timed out after {seconds:g} s"
+        return f"{parts.hostname}: {describe(error)}"

@@ -1,6 +1,11 @@
+import json
 import os
+import threading
+from http.server import ThreadingHTTPServer
 
 import pytest
+from llm_server import Handler, completion
+from support import write
 
 import diag
 
@@ -33,8 +38,6 @@ def locate(tmp_path, knowledge):
     calls = iter(range(10**6))
 
     def call(log="", **options):
-        from support import write
-
         folder = write(tmp_path / f"logs-{next(calls)}", log if isinstance(log, dict) else {"app.log": log})
         return diag.locate(folder, **{"knowledge": knowledge} | options)
 
@@ -45,3 +48,31 @@ def locate(tmp_path, knowledge):
 def history(knowledge):
     with diag.History(knowledge=knowledge) as opened:
         yield opened
+
+
+@pytest.fixture
+def llm(config, monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.requests, server.status, server.drips = [], 200, 0
+    server.reply = completion('Hm {"a": 1}.\n```json\n{"cause": "host.limit", "reason": "the tray is full"}\n```')
+
+    def start(base_url="http://127.0.0.1", **more):
+        settings = {
+            "base_url": f"{base_url}:{server.server_port}/v1",
+            "model": "m",
+            "api_key": "${LLM_KEY}",
+            "timeout": 5,
+        }
+        write(config, {"llm.yaml": json.dumps(settings | more)})
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        return server
+
+    server.start = start
+    monkeypatch.setenv("LLM_KEY", "rescue-key-123456")
+    for name in ("http_proxy", "https_proxy", "ALL_PROXY"):
+        monkeypatch.setenv(name, "http://127.0.0.1:9")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    yield server
+    server.shutdown()
+    server.server_close()

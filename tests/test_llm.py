@@ -3,65 +3,16 @@
 import json
 import os
 import ssl
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 import trustme
+from llm_server import completion
 from support import SOURCE, config_db, run, run_json, write
 
 import diag
 
 ODD = "FATAL widget 7 is upside down in tray b12\n"
-
-
-def completion(content):
-    return json.dumps({"choices": [{"message": {"content": content}}], "usage": {"total_tokens": 321}})
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server = self.server
-        server.requests.append((self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        self.send_response(server.status)
-        self.end_headers()
-        for _ in range(server.drips):
-            time.sleep(0.1)
-            self.wfile.write(b" ")
-        self.wfile.write(server.reply.encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def llm(config, monkeypatch):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.requests, server.status, server.drips = [], 200, 0
-    server.reply = completion('Hm {"a": 1}.\n```json\n{"cause": "host.limit", "reason": "the tray is full"}\n```')
-
-    def start(base_url="http://127.0.0.1", **more):
-        settings = {
-            "base_url": f"{base_url}:{server.server_port}/v1",
-            "model": "m",
-            "api_key": "${LLM_KEY}",
-            "timeout": 5,
-        }
-        write(config, {"llm.yaml": json.dumps(settings | more)})
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        return server
-
-    server.start = start
-    monkeypatch.setenv("LLM_KEY", "rescue-key-123456")
-    for name in ("http_proxy", "https_proxy", "ALL_PROXY"):
-        monkeypatch.setenv(name, "http://127.0.0.1:9")
-    for name in ("no_proxy", "NO_PROXY"):
-        monkeypatch.delenv(name, raising=False)
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 def test_asked_once_and_only_for_unknown(llm, locate):

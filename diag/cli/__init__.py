@@ -27,6 +27,8 @@ COMMANDS = {
     "restore": "Take paths back to a snapshot, so that it can be undone.",
     "undo": "Take back a group of logged operations.",
     "gc": "Thin out old snapshots and drop unused content.",
+    "recover": "Put back only what is to blame, and verify that the service works.",
+    "guard": "Supervise a command: diagnose each failure, repair it, and remember the fix.",
     "mcp": "Serve the probes and case search to an agent, over stdio.",
     "check": "Validate signatures and rules, and run their examples.",
 }
@@ -68,8 +70,8 @@ def main(argv: list[str] | None = None) -> int:
             problem = f"unknown command '{name}'" if name else "no command given"
             raise InputError(f"{problem}; use one of {', '.join(COMMANDS)}, or --help")
         parser = command_parser(name)
-        # Flags may stand between logs, which argparse allows only where there are no subcommands.
-        options = (parser.parse_args if name == "kb" else parser.parse_intermixed_args)(arguments)
+        # Flags may stand between logs, which argparse allows only where no subcommand or command follows.
+        options = (parser.parse_args if name in ("kb", "guard") else parser.parse_intermixed_args)(arguments)
         return int(options.run(options))
     except DiagError as error:
         print(f"diag: {printable('. '.join([str(error), *getattr(error, '__notes__', ())]))}", file=sys.stderr)

@@ -47,12 +47,16 @@ def render(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"LLM ({f'unverified{reused}' if diagnosis.source == 'llm' else 'no answer'}): {diagnosis.llm['reason']}"
     for case in diagnosis.similar:
         yield shorten(f"Similar: case {case.case}, {case.cause}: {case.fix}", "", _WIDTH)
+    if diagnosis.snapshot:
+        yield f"Compared with snapshot {diagnosis.snapshot}."
     if diagnosis.fine:
         yield f"Fine: {', '.join(diagnosis.fine[:6])}."
     yield from not_checked(diagnosis.not_checked)
     yield ""
     yield f"Do ({diagnosis.branch})"
     yield from (f"  {number}. {step}" for number, step in enumerate(diagnosis.steps, 1))
+    if diagnosis.case and diagnosis.snapshot and diagnosis.targets:
+        yield f"To preview an undoable fix: diag recover {diagnosis.case}"
     if diagnosis.recall and diagnosis.source == "kb":
         recall = diagnosis.recall
         record = f"That fix worked {recall.worked} time(s) and failed {recall.failed}."

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 
+from diag.history.camera import EXCLUDED
 from diag.history.databases import in_memory
 from diag.history.images import DATABASE, FILE, LEFT_OUT, NOTHING, Image
 from diag.history.snapshots import Saved
@@ -29,7 +30,7 @@ def problems(
             found.append(f"{root}: no such file or folder; put it back, or take it out of 'watch'")
     for path, image in saved.images.items():
         was = before.get(path, NOTHING)
-        if image.kind == LEFT_OUT and was.digest:
+        if image.kind == LEFT_OUT and image.link != EXCLUDED and was.digest:
             found.append(f"{path}: it can no longer be saved ({image.link})")
         elif image.digest and image.digest != was.digest:
             is_store = path == db or os.path.basename(path) in stores

@@ -1,0 +1,233 @@
+"""One worker from its start to its end: watching it, proving its config, and acting on its failures."""
+
+import signal
+from contextlib import suppress
+from time import monotonic, time
+
+from diag.errors import OperationError
+from diag.guard import kernel, ladder, proving
+from diag.guard.crew import Crew
+from diag.guard.escalation import escalate
+from diag.guard.housekeeping import TIDY_EVERY, tidy
+from diag.guard.ladder import FINISH, REPAIR, RESTART, WAIT, Step
+from diag.guard.ledger import Ledger, Outage
+from diag.guard.observing import Observation, keep_output, mark_logs
+from diag.guard.pulse import Pulse, Trouble
+from diag.guard.service import Service
+from diag.guard.worker import Worker
+from diag.logs.clock import iso
+from diag.masking import Masker
+from diag.probes.triage import Status, exit_fields
+from diag.processes import run_command
+
+HUNG_PATIENCE = 2.0  # seconds between SIGTERM and SIGKILL
+OOM_SAMPLE_EVERY = 10.0
+NEVER = float("inf")
+
+
+class Run:
+    def __init__(self, crew: Crew) -> None:
+        self._crew, self._service = crew, crew.service
+        crew.ledger.runs += 1
+        self._nominate("at a start")
+        self._marks, self._environment = mark_logs(self._service), crew.launcher.environment(crew.ledger.variables)
+        self._oom_counts = [kernel.oom_kills()] * 2  # the older sample is surely from before any kill
+        self.worker = Worker(self._service["command"], self._environment, crew.stage)
+        self._environment["MAINPID"] = str(self.worker.pid)
+        self._begin(reloaded=False)
+
+    def _begin(self, *, reloaded: bool) -> None:
+        crew, service = self._crew, self._service
+        # A service that is slow to start gets more time at each try.
+        grace = service["start_timeout"] * 2 ** min(max(crew.ledger.outage.failures - 1, 0), 4)
+        self._pulse = Pulse(service, crew.launcher.as_worker(self._environment), grace, crew.signals.wake)
+        self._reloaded, self._doubts = reloaded, 0
+        self._proved_for: float | None = None
+        self._prove_not_before = self._look_not_before = 0.0
+        self._waiting_on: tuple[str, str | None] | None = None
+        crew.save(state="starting", worker=self.worker.pid or None, since=iso(time()), not_good=None)
+
+    def watch(self) -> float | None:
+        """Returns how long to wait before the next start; None if there is to be none."""
+        crew, worker, sampled = self._crew, self.worker, monotonic()
+        if crew.ledger.runs % TIDY_EVERY == 0 and self._service.roots:
+            with suppress(OperationError):
+                crew.job(tidy)
+        try:
+            while not crew.signals.stop:
+                pulse, now = self._pulse, monotonic()
+                trouble, proof_at = pulse.trouble, self._proof_due()
+                look_at = self._look_not_before if trouble else NEVER
+                step = None
+                if worker.has_ended():
+                    worker.clear()
+                    step = self._decide(self._seen())
+                elif crew.signals.pending:
+                    self._forward(crew.signals.pending.pop())
+                elif look_at <= now:
+                    step = self._decide(self._seen(trouble))
+                elif proof_at <= now:
+                    step = self._prove()
+                else:
+                    if now - sampled >= OOM_SAMPLE_EVERY:
+                        self._oom_counts, sampled = [self._oom_counts[1], kernel.oom_kills()], now
+                    crew.signals.wait(min(look_at, proof_at, sampled + OOM_SAMPLE_EVERY) - now)
+                if step and step.action == FINISH:
+                    return None
+                if step and not crew.signals.stop and (delay := self._act(step, trouble)) is not None:
+                    return delay
+            worker.stop(self._service["stop_timeout"], crew.signals.stop)
+            with suppress(OperationError):
+                crew.job(_keep, self._seen())
+            return None
+        finally:
+            self._pulse.end()
+            worker.stop(self._service["stop_timeout"])
+
+    def _seen(self, trouble: Trouble | None = None) -> Observation:
+        worker, uptime = self.worker, int(self.worker.uptime() * 1000)
+        if worker.code is None:
+            status = Status(alive=True, uptime_ms=uptime, reason=trouble.reason if trouble else None)
+        else:
+            status = Status(worker.code, None, uptime) if worker.code >= 0 else Status(None, -worker.code, uptime)
+            # Others share the cgroup, so its count only tells who sent a SIGKILL.
+            killed = exit_fields(worker.code, None).get("signal") == "SIGKILL"
+            if killed and (kernel.oom_kills() or 0) > (self._oom_counts[0] or 0):
+                status = status._replace(reason="oom-kill")
+        output = (
+            [b"", worker.problem.encode(errors="replace")] if worker.problem else [c.text() for c in worker.captures]
+        )
+        return Observation(
+            self._crew.ledger.runs, status, output, self._marks, *(trouble[1:] if trouble else ("", False))
+        )
+
+    def _decide(self, seen: Observation) -> Step:
+        crew = self._crew
+        try:
+            return crew.job(ladder.decide, seen, cancellable=True)
+        except OperationError as error:
+            crew.settle_interrupted()
+            crew.ledger.outage.waits += 1
+            step = Step(WAIT, self._service.pause(crew.ledger.outage.waits), notes=[f"No diagnosis: {error}"])
+            return Step(FINISH) if seen.status.exit_code == 0 else step._replace(action=RESTART if seen.hung else WAIT)
+
+    def _act(self, step: Step, trouble: Trouble | None) -> float | None:
+        """Returns the wait before the next start; None if this worker goes on."""
+        crew, worker = self._crew, self.worker
+        alive = worker.code is None
+        if alive and step.action == REPAIR and (problem := crew.save()):
+            step = step._replace(action=WAIT, delay=self._service["max_backoff"], notes=[f"No repair: {problem}"])
+        if step.action == WAIT and alive:
+            about = (step.diagnosis.cause, step.diagnosis.case) if step.diagnosis else ("", None)
+            if about != self._waiting_on or step.notes:
+                crew.alerts.incident(crew.ledger, step)
+            self._waiting_on = about
+            self._look_not_before = self._prove_not_before = monotonic() + step.delay
+            crew.save(state="waiting")
+            return None
+        if step.action in (WAIT, RESTART) and (step.diagnosis or step.notes):
+            crew.alerts.incident(crew.ledger, step)
+        if step.delay and (alive or step.action == REPAIR):
+            # A service that half works is better than none, and it may come round.
+            crew.save(state="waiting")
+            crew.pause(step.delay, lambda: alive and (worker.has_ended() or (trouble and not self._pulse.trouble)))
+            if crew.signals.stop or (trouble and worker.code is None and not self._pulse.trouble):
+                return None
+            step = step._replace(delay=0)
+        if not step.live:
+            self._stop(trouble)
+        if step.action == REPAIR:
+            return self._repair(step)
+        return step.delay if step.action in (WAIT, RESTART) else escalate(crew, step)
+
+    def _stop(self, trouble: Trouble | None = None) -> None:
+        self._pulse.end()
+        patience = self._service["stop_timeout"]
+        self.worker.stop(min(patience, HUNG_PATIENCE) if trouble and trouble.hung else patience)
+
+    def _repair(self, step: Step) -> float | None:
+        crew = self._crew
+        try:
+            done = crew.job(ladder.repair, step)
+        except OperationError as error:
+            crew.settle_interrupted()
+            done = {"notes": [f"No repair: {error}"]}
+        if "group" not in done:
+            step = step._replace(action=WAIT, delay=self._service.pause(crew.ledger.outage.failures))
+        crew.alerts.incident(crew.ledger, step, **done)
+        if step.live and "group" not in done:
+            self._look_not_before = self._prove_not_before = monotonic() + step.delay
+        elif not (step.live and self._reload()):
+            self._stop()
+            return step.delay
+        return None
+
+    def _forward(self, number: int) -> None:
+        can_reload = self._service["reload_command"] or kernel.catches(self.worker.pid, signal.SIGHUP)
+        if number == signal.SIGHUP and can_reload:
+            self._reload()
+        else:
+            self.worker.send(number)
+
+    def _reload(self) -> bool:
+        crew, command = self._crew, self._service["reload_command"]
+        self._nominate("at a reload")
+        with suppress(OperationError):
+            crew.job(_keep, self._seen())
+        self._marks = mark_logs(self._service)
+        for capture in self.worker.captures:
+            capture.forget()
+        if not command:
+            self.worker.send(signal.SIGHUP)
+        elif (
+            done := run_command(command, self._service["command_timeout"], **crew.launcher.as_worker(self._environment))
+        ).problem:
+            crew.alerts.say(crew.masked(f"the reload failed: {done.says()}"))
+            crew.ledger.candidate = None
+            return False
+        self._pulse.end()
+        self._begin(reloaded=True)
+        return True
+
+    def _nominate(self, occasion: str) -> None:
+        crew = self._crew
+        earlier, crew.ledger.candidate = crew.ledger.candidate, None
+        try:
+            if self._service.roots:
+                crew.job(proving.nominate, occasion, earlier)
+        except OperationError as error:
+            crew.alerts.say(f"the watched paths could not be saved, so they cannot become the last good: {error}")
+
+    def _proof_due(self) -> float:
+        since = self._pulse.well_since
+        if since is None or not self._pulse.passing or since == self._proved_for:
+            return NEVER
+        return float(max(since + self._service["good_after"], self._prove_not_before))
+
+    def _prove(self) -> Step | None:
+        crew, seen, since = self._crew, self._seen(), self._pulse.well_since
+        was_failing = crew.ledger.outage != Outage()
+        try:
+            proof = crew.job(proving.prove, seen, self._reloaded, cancellable=True)
+        except OperationError as error:
+            proof = proving.Proof(doubt=str(error))
+        if proof.failing:
+            return self._decide(seen)
+        if proof.doubt:
+            self._doubts += 1
+            self._prove_not_before = monotonic() + max(self._service["good_after"], 1) * 2 ** min(self._doubts - 1, 7)
+            if proof.doubt != crew.ledger.shown["not_good"]:
+                crew.alerts.say(f"it runs, but is not known to be good: {proof.doubt}")
+        else:
+            self._proved_for = since
+        if was_failing and crew.ledger.outage == Outage():
+            crew.alerts.notice(crew.ledger, "recovered", [*proof.notes, "it has recovered"])
+        if proof.good:
+            crew.alerts.say(f"the last good snapshot is {proof.good}")
+        self._waiting_on, self._look_not_before = None, 0.0
+        crew.save(state="running" if proof.doubt else "healthy", not_good=proof.doubt)
+        return None
+
+
+def _keep(service: Service, _: Ledger, seen: Observation) -> None:
+    keep_output(service, seen, Masker(service.knowledge))
