@@ -54,7 +54,8 @@ class Remedy(NamedTuple):
     whole: bool = False  # put back more than the blamed keys
 
     def identity(self) -> str:
-        return digest_of(repr((self.keys, self.states, self.whole)).encode())[:16]
+        keys = self.keys if any(self.keys.values()) and not self.whole else None
+        return digest_of(repr((keys, self.states)).encode())[:16]
 
     @classmethod
     def loaded(cls, parts: list[Any]) -> "Remedy":

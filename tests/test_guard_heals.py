@@ -75,7 +75,7 @@ def test_redis_that_rewrites_its_config_with_a_taken_port(tmp_path):
     ):
         guard.healthy()
         conf.write_text(conf.read_text().replace(f"port {port}", f"port {taken.getsockname()[1]}\nmaxclients 99"))
-        guard.crash()
+        os.kill(guard.status().worker, signal.SIGKILL)
         guard.healthy(3)
         assert [(one["cause"], one["branch"]) for one in guard.repairs()] == [("host.port_in_use", "restore_config")]
         assert f"port {port}\nmaxclients 99\n" in conf.read_text()
@@ -101,12 +101,11 @@ def test_new_file_is_moved_aside_and_can_come_back(tmp_path):
 def test_damaged_store_under_a_worker_that_survives_it(tmp_path, damage, checked):
     db = config_db(write(tmp_path / "etc", {}) / "config.db", wal=True)
     good = picture(tmp_path / "etc")
-    with guarded(tmp_path, python(STORE_READER), **{"health_command": "test -s working"} if checked else {}) as guard:
+    check = {"health_command": "test -s working"} if checked else {}
+    with guarded(tmp_path, python(STORE_READER), **check) as guard:
         before = guard.healthy()
-        os.kill(before.worker, signal.SIGSTOP)
-        content = db.read_bytes()
-        db.write_bytes({"header": b"x" * 5000, "page": content[:4096] + b"\xff" * 8192, "gone": b""}[damage])
-        os.kill(before.worker, signal.SIGKILL)
+    db.write_bytes({"header": b"x" * 5000, "page": db.read_bytes()[:4096] + b"\xff" * 8192, "gone": b""}[damage])
+    with guarded(tmp_path, python(STORE_READER), **check) as guard:
         after = guard.healthy(3)
         assert [one["cause"] for one in guard.repairs()] == [
             "config.db_missing" if damage == "gone" else "config.db_corrupt"

@@ -68,7 +68,8 @@ class _Climb:
         refuted = verdict == UNDONE and diagnosis.branch != WAIT_BRANCH
         if self._must_wait(diagnosis) and not refuted:
             return self._wait(diagnosis)
-        remedies = [*left_over, *self._remedies(diagnosis)]
+        # After an undo, the files are no longer the ones that this diagnosis saw.
+        remedies = left_over if verdict == UNDONE else self._remedies(diagnosis)
         plan, others = self._repairs.first_plan(remedies) if diagnosis.targets or left_over else (None, [])
         if self._seen.status.exit_code == RESTART_WANTED and not (plan or refuted):
             return _as_asked(service, self._seen)._replace(diagnosis=diagnosis)
@@ -86,7 +87,7 @@ class _Climb:
             if diagnosis.source == "llm" and self._is_for_waiting(service.knowledge.default_branches[diagnosis.cause]):
                 outage.held = by_rules.case
                 return self._wait(diagnosis)
-        if not plan:
+        if not plan and verdict != UNDONE:
             plan, others = self._repairs.first_plan(self._remedies(diagnosis))
             if plan and outage.repairs < service["max_restarts"]:
                 return self._repair(diagnosis, plan, others)
@@ -135,17 +136,17 @@ def may_reboot(ledger: Ledger) -> bool:
     return abs(time.time() - ledger.rebooted_at) >= REBOOT_GAP
 
 
-def repair(service: Service, ledger: Ledger, step: Step) -> dict[str, Any]:
+def repair(service: Service, ledger: Ledger, step: Step, stopped_by_us: bool) -> dict[str, Any]:
     """The group, steps and edits of the repair that it made. Raises `OperationError` if it made none."""
     with service.history(GUARD) as history:
         repairs = Repairs(service, ledger, history)
         remedy = step.remedies[0]
         # A worker that rewrites its config whenever it stops must be repairable too.
-        if not ledger.outage.target_moved:
+        if not (stopped_by_us and ledger.outage.target_moved):
             try:
                 repairs.require_unchanged(remedy)
             except Stale as stale:
-                ledger.outage.target_moved = True
+                ledger.outage.target_moved = stopped_by_us
                 return {"notes": [history.mask(str(stale))]}
         plan, _ = repairs.first_plan([remedy])
         if plan is None:

@@ -161,7 +161,8 @@ class Planner:
                 for statement, values in rows.statements():
                     db.executemany(statement, values)
                 check = examine(db, path, len(content), self._knowledge, self._history.mask).check
-                return rows, db.serialize(), check.status == "ok"
+                dangles = store.get("selected_by") in every and not any(source.selected for source in check.sources)
+                return rows, db.serialize(), check.status == "ok" and not dangles
 
         rows, result, valid = after(few)
         return (rows, result, few != every) if few and valid and not whole else (*after(every)[:2], False)

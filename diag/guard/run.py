@@ -137,7 +137,7 @@ class Run:
         if not step.live:
             self._stop(trouble)
         if step.action == REPAIR:
-            return self._repair(step)
+            return self._repair(step, alive and not step.live)
         return step.delay if step.action in (WAIT, RESTART) else escalate(crew, step)
 
     def _stop(self, trouble: Trouble | None = None) -> None:
@@ -145,10 +145,10 @@ class Run:
         patience = self._service["stop_timeout"]
         self.worker.stop(min(patience, HUNG_PATIENCE) if trouble and trouble.hung else patience)
 
-    def _repair(self, step: Step) -> float | None:
+    def _repair(self, step: Step, stopped_by_us: bool) -> float | None:
         crew = self._crew
         try:
-            done = crew.job(ladder.repair, step)
+            done = crew.job(ladder.repair, step, stopped_by_us)
         except OperationError as error:
             crew.settle_interrupted()
             done = {"notes": [f"No repair: {error}"]}

@@ -7,16 +7,17 @@ INTERVAL = DURATION | {"x-least": 0.001}
 COUNT = INTEGER | {"minimum": 1}
 COMMAND: Shape = {"anyOf": [TEXT, listing(TEXT) | {"minItems": 1}]}  # one string is for the shell
 URL = TEXT | {"pattern": "^https?://[^/]", "description": "a URL; begin it with http:// or https://"}
+PATHS = many(TEXT) | {"anyOf": [TEXT, listing(TEXT)]}  # may be empty
 _ENDPOINT = {"base_url": TEXT, "model": TEXT, "api_key": TEXT, "ca_file": TEXT}
 _LLM_KEYS = _ENDPOINT | {"ip": TEXT, "timeout": {"type": "number", "minimum": 0.1, "maximum": 3600}}
 LLM = record(["base_url", "model"], **_LLM_KEYS)
 _SOURCES = listing(record([], **_LLM_KEYS, name=TEXT, adapter=TEXT, thinking_enabled=FLAG))
-_EVIDENCE = {"logs": many(TEXT), "rules": many(TEXT)} | dict.fromkeys(
+_EVIDENCE = {"logs": PATHS, "rules": PATHS} | dict.fromkeys(
     ("unit", "journal", "db", "data", "baseline", "current"), TEXT
 )
 _HISTORY = {
-    "watch": many(TEXT),
-    "exclude": many(TEXT),
+    "watch": PATHS,
+    "exclude": PATHS,
     "retention": record([], keep_all=DURATION, keep_daily=DURATION, keep_monthly=DURATION),
 }
 _HEALTH = {
@@ -34,7 +35,7 @@ _RECOVERY = {
     **dict.fromkeys(("hook_command", "failback_command", "reboot_command"), COMMAND),
     **dict.fromkeys(("command_timeout", "stop_timeout", "backoff", "max_backoff"), INTERVAL),
     **dict.fromkeys(("service", "user", "llm_snapshot"), TEXT),
-    "environment_files": many(TEXT),
+    "environment_files": PATHS,
     "max_restarts": COUNT,
     "reboot_grace": DURATION,
     "failback_enabled": FLAG,
