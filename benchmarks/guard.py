@@ -50,7 +50,22 @@ def supervised(command, worker, config=""):
 
 
 def guard(*flags):
-    return [DIAG, "guard", "--config", "guard.yaml", "--state", "state", "--watch", "app.conf", "--good-after", "0.5s", *flags, "--", "sh", "worker.sh"]
+    return [
+        DIAG,
+        "guard",
+        "--config",
+        "guard.yaml",
+        "--state",
+        "state",
+        "--watch",
+        "app.conf",
+        "--good-after",
+        "0.5s",
+        *flags,
+        "--",
+        "sh",
+        "worker.sh",
+    ]
 
 
 def resident(pid):
@@ -91,7 +106,12 @@ if __name__ == "__main__":
     peer, _ = restart_time([str(Path(DIAG).with_name("supervisord")), "-c", "supervisord.conf"])
     print(f"supervisord, plain restart: {peer * 1000:.0f} ms")
     chatty = "seq -f 'INFO request %g done in 12 ms for user 7' 99999"
-    for name, flags, noise in (("quiet", (), ""), ("after 4 MB of output, with a health command", ("--health-cmd", "true"), chatty)):
+    for name, flags, noise in (
+        ("quiet", (), ""),
+        ("after 4 MB of output, with a health command", ("--health-cmd", "true"), chatty),
+    ):
         seconds, memory = restart_time(guard(*flags), noise=noise)
-        print(f"diag guard, repaired, {name}: {seconds * 1000:.0f} ms, {seconds / peer:.2f} of that; idle {memory:.1f} MB")
+        print(
+            f"diag guard, repaired, {name}: {seconds * 1000:.0f} ms, {seconds / peer:.2f} of that; idle {memory:.1f} MB"
+        )
     crash_loop(int(sys.argv[1]) if sys.argv[1:] else 1000)

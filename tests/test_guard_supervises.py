@@ -271,7 +271,7 @@ if os.path.exists("storm"):
     with diag.History() as history, diag.KnowledgeBase() as base:
         assert len(history.groups()) <= 5 and len(history.snapshots()) <= 3 and len(base.cases(status="open")) <= 3
     copies = list(Path(os.environ["DIAG_STATE"]).glob("services/*/runs/*"))
-    assert len(copies) == 6 and max(copy.stat().st_size for copy in copies) <= 256 << 10
+    assert len(copies) == 6 and max(copy.stat().st_size for copy in copies) <= 64 << 10
     assert "password=***" in (text := "".join(copy.read_text() for copy in copies)) and "hunter2" not in text
 
 

@@ -17,6 +17,7 @@ from diag.probes.triage import Status
 from diag.profile import existing_logs
 
 RUNS_KEPT = 20
+STORED = 64 << 10  # of each stream; masking more would delay the restart
 RUNS_FOLDER = "runs"
 _LINES_MASKED_AT_ONCE = 200
 
@@ -47,7 +48,12 @@ def examine(service: Service, seen: Observation, reason_given: str | None = None
     }
     options.update(status._asdict())  # type: ignore[typeddict-item]
     options["last_good"] = bool(service.roots)
-    texts = [Tail(path, clean(text), 1, True, 0) for path, text in _copies(service, seen) if text]
+    # Where the stored copy lacks the start, lines are numbered from the end.
+    texts = [
+        Tail(path, text, 1 if len(text) <= STORED else -text.count(b"\n", 0, -1) - 1, True, 0)
+        for path, text in _copies(service, seen)
+        if text
+    ]
     return gather((), options, texts, marks=seen.marks)
 
 
@@ -69,11 +75,12 @@ def keep_output(service: Service, seen: Observation, mask: Masker) -> None:
             if (number := name.partition(".")[0]).isdecimal() and not 0 <= seen.run - int(number) < RUNS_KEPT:
                 os.unlink(os.path.join(folder, name))
         for path, text in _copies(service, seen):
-            lines, step = clean(text).decode(errors="replace").splitlines(keepends=True), _LINES_MASKED_AT_ONCE
+            text = text[text.find(b"\n", len(text) - STORED) + 1 or len(text) :] if len(text) > STORED else text
+            lines, step = text.decode(errors="replace").splitlines(keepends=True), _LINES_MASKED_AT_ONCE
             with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
                 file.writelines(mask("".join(lines[at : at + step])) for at in range(0, len(lines), step))
 
 
 def _copies(service: Service, seen: Observation) -> list[tuple[str, bytes]]:
     folder = os.path.join(service.folder, RUNS_FOLDER)
-    return [(f"{folder}/{seen.run}.{name}.log", text) for name, text in zip(STREAMS, seen.output, strict=False)]
+    return [(f"{folder}/{seen.run}.{name}.log", clean(text)) for name, text in zip(STREAMS, seen.output, strict=False)]
