@@ -5,24 +5,22 @@ It plants faults in 1 GB of logs with 5,000 runs, which takes minutes; a FOLDER 
 
 import json
 import subprocess
-import sys
-import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
-from common import DIAG, side_by_side
-from log_scan import ripgrep
+from common import DIAG, in_folder, ripgrep, side_by_side
+from inputs import kept
 from planted import plant
 
 HOSTS, RUNS, LINES = 10, 500, 2020
 PATTERN = ["--path-pattern", "{host}/{service}/*"]
 
 
-def generate(top):
+@kept
+def fleet(top, count):
     (top / "flat").mkdir(parents=True)
-    hosts = [f"web{number}" for number in range(HOSTS)]
+    hosts = [f"web{number}" for number in range(count)]
     with ProcessPoolExecutor() as pool:
         planted = list(pool.map(partial(plant, top / "fleet", runs=RUNS, lines=LINES, flat=top / "flat"), hosts))
     plant(top / "healthy", "web0", RUNS, LINES, healthy=True)
@@ -35,8 +33,7 @@ def found_in(folder):
 
 
 def main(top):
-    if not (top / "planted.json").exists():
-        generate(top)
+    top = fleet(top, HOSTS)
     planted = Counter(json.loads((top / "planted.json").read_text()))
     found, report = found_in(top / "fleet")
     print(
@@ -60,5 +57,4 @@ def main(top):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch))
+    in_folder(main)

@@ -5,33 +5,67 @@ import random
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+
+import regex
+
+import diag
 
 ROOT = Path(__file__).resolve().parent.parent
 DIAG = str(Path(sys.executable).with_name("diag"))
 BARE = [sys.executable, "-c", "pass"]
+GIT = "git init -q . && git add -A && git -c user.name=x -c user.email=x@example.net -c gc.auto=0 commit -qm x"
+LOOK_AROUND = regex.compile(r"\(\?<?[=!](?P<inner>(?:\\.|\[(?:\\.|[^\]])*\]|[^()]|\((?&inner)\))*)\)")
 
 
-def once(command, env=None):
-    """Wall seconds and peak resident megabytes of one run."""
+def ripgrep(folder):
+    """The command, less its paths. ASCII mode, as in diag, is also ripgrep's fastest."""
+    sources = [source for _, source in diag.load_knowledge().events.patterns]
+    plain = [regex.sub(r"\(\?P<\w+>", "(?:", LOOK_AROUND.sub("", source)) for source in sources]
+    (folder / "patterns").write_text("".join(f"{source}\n" for source in plain))
+    return ["rg", "--count", "--ignore-case", "--no-unicode", "--dfa-size-limit=1G", "-f", folder / "patterns"]
+
+
+def in_folder(main):
+    """Calls it with the folder that the first argument names, or a temporary one, which is also diag's home."""
+    with tempfile.TemporaryDirectory() as scratch:
+        top, *rest = sys.argv[1:] or [scratch]
+        top = Path(top).resolve()
+        top.mkdir(parents=True, exist_ok=True)
+        os.environ.update(DIAG_STATE=f"{scratch}/state", XDG_CACHE_HOME=f"{top}/cache", XDG_CONFIG_HOME=f"{top}/config")
+        main(top, *rest)
+
+
+def once(command, env=None, ok=(0,)):
+    """Wall seconds of one run."""
     start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, env=os.environ | (env or {}))
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{command[:3]} exited {process.returncode}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    done = subprocess.run(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=os.environ | (env or {})
+    )
+    if done.returncode not in ok:
+        sys.exit(f"{command[:3]} exited {done.returncode}: {done.stderr.decode()}")
+    return time.perf_counter() - start
 
 
-def side_by_side(commands, rounds, env=None):
-    """The median seconds and highest memory of each named command. They take turns, after one run to warm up."""
-    runs = {name: [] for name in commands}
-    for _ in range(rounds + 1):
-        for name, command in commands.items():
-            runs[name].append(once(command, env))
+def peak_memory(command):
+    """Resident megabytes of its largest process. A child starts with its parent's peak, so a small one starts it."""
+    code = "import os, sys; print(os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
+    return (
+        int(subprocess.run([sys.executable, "-Sc", code, *map(str, command)], capture_output=True).stdout.split()[-1])
+        / 1024
+    )
+
+
+def side_by_side(commands, rounds):
+    """The median seconds and the memory of each named command. They take turns, after one run to warm up."""
+    for command in commands.values():
+        once(command)
+    times = zip(*([once(command) for command in commands.values()] for _ in range(rounds)), strict=True)
     return {
-        name: (statistics.median(t for t, _ in found[1:]), max(m for _, m in found)) for name, found in runs.items()
+        name: (statistics.median(found), peak_memory(commands[name]))
+        for name, found in zip(commands, times, strict=True)
     }
 
 

@@ -1,19 +1,18 @@
 """The guard beside supervisord: from a worker's death to its successor's start, and what a crash loop costs.
 
-Usage: python benchmarks/guard.py [CRASHES]
+Usage: python benchmarks/guard.py [FOLDER [CRASHES]]
 """
 
 import os
 import signal
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from common import DIAG
+from common import DIAG, in_folder
 
 # On SIGUSR1 it breaks its config and dies of that. It notes each start and death.
 WORKER = """echo "start $(date +%s.%N) $$ $(cat app.conf)" >> times
@@ -102,7 +101,7 @@ def crash_loop(crashes):
             print(f"after {count} crashes: {resident(process.pid):.1f} MB resident, {disk / 1024:.1f} MB on disk")
 
 
-if __name__ == "__main__":
+def main(_, crashes=1000):
     peer, _ = restart_time([str(Path(DIAG).with_name("supervisord")), "-c", "supervisord.conf"])
     print(f"supervisord, plain restart: {peer * 1000:.0f} ms")
     chatty = "seq -f 'INFO request %g done in 12 ms for user 7' 99999"
@@ -114,4 +113,8 @@ if __name__ == "__main__":
         print(
             f"diag guard, repaired, {name}: {seconds * 1000:.0f} ms, {seconds / peer:.2f} of that; idle {memory:.1f} MB"
         )
-    crash_loop(int(sys.argv[1]) if sys.argv[1:] else 1000)
+    crash_loop(int(crashes))
+
+
+if __name__ == "__main__":
+    in_folder(main)

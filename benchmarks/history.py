@@ -1,6 +1,5 @@
 """Snapshots against git, and undoing a large update against making it: python benchmarks/history.py"""
 
-import random
 import shutil
 import sqlite3
 import statistics
@@ -8,29 +7,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import DIAG, WORDS, once
+from common import DIAG, GIT, in_folder, once
+from inputs import config_tree
 
 import diag
-
-GIT = "git init -q . && git add -A && git -c user.name=x -c user.email=x@example.net -c gc.auto=0 commit -qm x"
-
-
-def config_tree(top, files):
-    rng = random.Random(files)
-    for number in range(files):
-        path = top / f"app{number // 100}" / f"{number}.conf"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(
-            "".join(f"{rng.choice(WORDS)}_{n} = {rng.getrandbits(40)}\n" for n in range(rng.randrange(5, 120)))
-        )
-    return top
 
 
 def snapshots(top):
     tree, times = config_tree(top / "tree", 10_000), []
     for _ in range(5):
         command = [DIAG, "snapshot", tree, "--state", top / "state"]
-        times.append([once(one)[0] for one in (command, command, ["sh", "-c", f"cd {tree} && {GIT}"])])
+        times.append([once(one) for one in (command, command, ["sh", "-c", f"cd {tree} && {GIT}"])])
         shutil.rmtree(tree / ".git")
         shutil.rmtree(top / "state")
     first, repeat, git = map(statistics.median, zip(*times, strict=True))
@@ -56,7 +43,11 @@ def undoing(top):
     print(f"100,000 rows: logged update {update:.2f} s, undo {undo:.2f} s, {undo / update:.1f} times as long")
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
+def main(top):
+    with tempfile.TemporaryDirectory(dir=top) as scratch:
         snapshots(Path(scratch))
         undoing(Path(scratch))
+
+
+if __name__ == "__main__":
+    in_folder(main)

@@ -3,7 +3,7 @@
 import statistics
 import tempfile
 
-from common import BARE, DIAG, ROOT, once, side_by_side
+from common import BARE, DIAG, ROOT, in_folder, side_by_side
 
 from diag.incidents import arguments, find_incidents, read_case
 
@@ -18,12 +18,12 @@ def command(folder, state):
     return [DIAG, "loc", *logs, *flags, "--json", "--state", state]
 
 
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
+def main(top):
+    with tempfile.TemporaryDirectory(dir=top) as scratch:
         incidents = find_incidents(str(ROOT / "fixtures/logs"))
         sample = sorted({*incidents[::12], *(folder for folder in incidents if "/homed/" in folder)})
         commands = {folder: command(folder, f"{scratch}/state") for folder in sample}
-        times = side_by_side({"bare": BARE, "again": BARE} | commands, 5, {"XDG_CACHE_HOME": scratch})
+        times = side_by_side({"bare": BARE, "again": BARE} | commands, 5)
         bare = min(times.pop(name)[0] for name in ("bare", "again"))
         warm = {folder: seconds for folder, (seconds, _) in times.items()}
         slowest = max(warm, key=warm.get)
@@ -33,9 +33,7 @@ def main():
             ("slowest", warm[slowest]),
         ):
             print(f"{name}: {seconds * 1000:.0f} ms, {seconds / bare:.1f} times")
-        for name, cache in (("cold cache", f"{scratch}/cold"), ("unwritable cache", "/proc/none")):
-            print(f"{name}: {once(commands[slowest], {'XDG_CACHE_HOME': cache})[0] * 1000:.0f} ms")
 
 
 if __name__ == "__main__":
-    main()
+    in_folder(main)
