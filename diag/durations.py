@@ -2,9 +2,20 @@
 
 import re
 
-_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
-_UNITS |= {"d": 86400, "w": 7 * 86400, "mo": 2_629_800, "y": 31_557_600}
-_AMOUNT = r"(\d{1,10}(?:\.\d*)?|\.\d+) ?(ns|us|µs|ms|min|mo|[smhdwy])(?:ec(?:ond)?|ute|our|ay|eek|nth|ear)?s? ?"
+_SPELLINGS = {
+    1e-9: "ns nsec nsecond",
+    1e-6: "us µs μs usec µsec usecond",
+    0.001: "ms msec msecond millisecond",
+    1: "s sec second",
+    60: "m min minute",
+    3600: "h hr hour",
+    86400: "d day",
+    7 * 86400: "w week",
+    2_629_800: "mo month",
+    31_557_600: "y year",
+}
+_UNITS = {name: seconds for seconds, names in _SPELLINGS.items() for name in names.split()}
+_AMOUNT = r"(\d{1,10}(?:\.\d*)?|\.\d+)\s?([a-zµμ]+)\s?"
 HINT = "use a form like 500ms, 30s, 1h30m or 7d"
 
 
@@ -15,4 +26,9 @@ def seconds_in(text: str, *, bare: bool = True) -> float | None:
         return float(text)
     if not re.fullmatch(rf"(?:{_AMOUNT})+", text):
         return None
-    return float(sum(float(number) * _UNITS[unit] for number, unit in re.findall(_AMOUNT, text)))
+    total = 0.0
+    for number, name in re.findall(_AMOUNT, text):
+        if not (unit := _UNITS.get(name) or _UNITS.get(name.removesuffix("s"))):
+            return None
+        total += float(number) * unit
+    return total

@@ -3,7 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from difflib import SequenceMatcher
+from functools import partial
 from typing import Any
 
 from diag.knowledge.model import Entry, Knowledge
@@ -29,12 +31,11 @@ def narrowed(good: bytes, now: bytes, keys: Collection[str], config: Entry, know
     lost = {key for key, _ in old_others} - {key for key, _ in others}
     if others == old_others or 2 * len(lost) > len(old_others) or max(map(len, (good, now))) > 100 * MOST_LINES:
         return None
-    for text in (_by_lines(old, new, keys, config, knowledge), _as_json(old, new, keys, config)):
-        try:
-            if text is not None and settings(text) == (wanted, others):
+    for attempt in (partial(_by_lines, knowledge=knowledge), _as_json):
+        # JSON that can be read cannot always be written again: half a character, a huge number, deep nesting.
+        with suppress(Unparsable, ValueError, RecursionError):
+            if (text := attempt(old, new, keys, config)) is not None and settings(text) == (wanted, others):
                 return text.encode(errors="surrogateescape")
-        except Unparsable:
-            continue
     return None
 
 
@@ -75,4 +76,5 @@ def _as_json(old: str, new: str, keys: Collection[str], config: Entry) -> str | 
     was, now = (json.loads(text.removeprefix("\ufeff")) for text in (old, new))
     document = merged(was, now, "")
     indent = 2 if "\n" in new.strip() else None
-    return json.dumps(document, indent=indent, ensure_ascii=False) + "\n" * new.endswith("\n")
+    # A file that spells everything in ASCII stays so.
+    return json.dumps(document, indent=indent, ensure_ascii=(old + new).isascii()) + "\n" * new.endswith("\n")

@@ -15,7 +15,8 @@ from diag.logs.clock import Clock
 MOST_WRAPPERS = 6
 _LEVEL_REACH = 120
 _LOGFMT_START = re.compile(r"[\w.@-]+=")
-_LOGFMT_PAIR = r'\s*([\w.@-]+)=("(?:[^"\\]|\\.)*"|\S*)'
+# A pair is tried only where a run of spaces or letters begins; trying each place in it is quadratic.
+_LOGFMT_PAIR = r'(?:(?<!\s)\s++)?(?<![\w.@-])([\w.@-]++)=("(?:[^"\\]|\\.)*"|\S*)'
 _PROSE = re.compile(r"[a-z]:? [a-z]")
 _SERIOUS = ("warning", "error", "fatal")
 
@@ -134,7 +135,7 @@ class LineParser:
         if not isinstance(roles.get("envelope"), str) or "message" in roles:
             return False
         self._note(line, {role: _scalar(value) for role, value in roles.items()})
-        line.text = roles["envelope"].rstrip()
+        line.text = _whole(roles["envelope"]).rstrip()
         return True
 
     def _read_structured(self, line: Line, fields: dict[str, Any]) -> None:
@@ -166,7 +167,7 @@ class LineParser:
             elif isinstance(value, list):
                 pending += [(key, item) for item in reversed(value)]
             elif value is not None and (text := str(value).strip()):
-                yield key, text
+                yield _whole(key), _whole(text)
 
 
 def _unquote(value: str) -> str:
@@ -180,4 +181,9 @@ def _unquote(value: str) -> str:
 
 def _scalar(value: Any) -> str:
     """A field as text; some loggers wrap a time in a one-key object."""
-    return str(next(iter(value.values()), "") if isinstance(value, dict) else value)
+    return _whole(str(next(iter(value.values()), "") if isinstance(value, dict) else value))
+
+
+def _whole(text: str) -> str:
+    """JSON can spell half a character, as when a logger cuts an emoji. That could be neither matched nor stored."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -46,7 +46,7 @@ def _fits(path: str, glob: str) -> bool:
 
 def read_settings(text: str, config: Entry, knowledge: Knowledge) -> list[Setting]:
     if "parser" in config:
-        return [Setting(key, value, None) for key, value in _flatten(_parse(text, config["parser"]))]
+        return _parsed_settings(text, config["parser"])
     return settings_by_line(text, config, knowledge)
 
 
@@ -64,15 +64,9 @@ def settings_by_line(text: str, config: Entry, knowledge: Knowledge) -> list[Set
     return settings
 
 
-def _parse(text: str, parser: str) -> Any:
+def _parsed_settings(text: str, parser: str) -> list[Setting]:
     try:
-        if parser == "json":
-            return json.loads(text, parse_int=str, parse_float=str)
-        if parser == "toml":
-            import tomllib
-
-            return tomllib.loads(text)
-        return _parse_yaml(text)
+        return [Setting(_escaped(key), _escaped(value), None) for key, value in _flatten(_parse(text, parser))]
     except json.JSONDecodeError as error:
         raise Unparsable(error.msg, error.lineno) from None
     except ValueError as error:
@@ -81,6 +75,21 @@ def _parse(text: str, parser: str) -> Any:
         raise Unparsable(problem, int(line) if line.isdigit() else None) from None
     except RecursionError:
         raise Unparsable("nested too deeply", None) from None
+
+
+def _escaped(text: str) -> str:
+    """JSON can spell half a character, which could not be stored."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _parse(text: str, parser: str) -> Any:
+    if parser == "json":
+        return json.loads(text, parse_int=str, parse_float=str)
+    if parser == "toml":
+        import tomllib
+
+        return tomllib.loads(text)
+    return _parse_yaml(text)
 
 
 def _parse_yaml(text: str) -> Any:
@@ -99,16 +108,20 @@ def _parse_yaml(text: str) -> Any:
 
 def _flatten(root: Any) -> Iterator[tuple[str, str]]:
     """List items share their parent's key, so that inserting one does not make the rest look changed."""
-    pending = [("", root)]
+    pending: list[tuple[str, Any, tuple[Any, ...]]] = [("", root, ())]
     for _ in range(MOST_SETTINGS):
         if not pending:
             return
-        key, value = pending.pop()
+        key, value, above = pending.pop()
         if (node := getattr(value, "id", None)) is not None:
-            value = {str(name.value): item for name, item in value.value} if node == "mapping" else value.value
+            if value in above:
+                continue  # an alias inside its own anchor
+            above, value = (*above, value), value.value
+            if node == "mapping":
+                value = {name.value if name.id == "scalar" else "?": item for name, item in value}
         if isinstance(value, dict) and value:
-            pending += [(f"{key}.{name}" if key else name, item) for name, item in reversed(value.items())]
+            pending += [(f"{key}.{name}" if key else name, item, above) for name, item in reversed(value.items())]
         elif isinstance(value, list) and value:
-            pending += [(key, item) for item in reversed(value)]
+            pending += [(key, item, above) for item in reversed(value)]
         elif key:
             yield key, json.dumps(value) if value is None or isinstance(value, bool) else str(value)
