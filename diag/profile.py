@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import re
@@ -41,7 +42,8 @@ def llm_settings(profile: Mapping[str, Any]) -> dict[str, Any] | None:
 
 
 def read_profile(path: str) -> dict[str, Any]:
-    profile = _read(path, "PROFILE")
+    # An empty path would mean the profile's folder, and an empty health command would always pass.
+    profile = {key: value for key, value in _read(path, "PROFILE").items() if value != ""}
     # Of HomeAgent's list of sources, the first that has a name is used.
     if sources := [source for source in profile.get("llm", {}).pop("sources", ()) if source.get("name")]:
         profile["llm"] = sources[0] | profile["llm"]
@@ -65,7 +67,9 @@ def _placed(settings: dict[str, Any], path: str) -> dict[str, Any]:
 
     settings |= {key: absolute(settings[key]) for key in _PATHS if key in settings}
     settings |= {key: _placed(settings[key], path) for key in ("llm", "health_llm") if settings.get(key)}
-    return settings | {key: [absolute(item) for item in settings[key]] for key in _PATH_LISTS if key in settings}
+    return settings | {
+        key: [absolute(item) for item in settings[key] if item] for key in _PATH_LISTS if key in settings
+    }
 
 
 def _read(path: str, shape: str) -> dict[str, Any]:
@@ -73,14 +77,15 @@ def _read(path: str, shape: str) -> dict[str, Any]:
         with open(path, "rb") as file:
             content = file.read()
     except OSError as error:
-        raise InputError(f"{path}: {describe(error)}; make it readable") from None
+        step = "raise the limit with ulimit -n" if error.errno == errno.EMFILE else "make it readable"
+        raise InputError(f"{path}: {describe(error)}; {step}") from None
 
     def parse() -> bytes:
         from diag.knowledge import profile_shapes as shapes
         from diag.knowledge.reader import Reader
 
         problems: list[str] = []
-        profile = Reader(path, problems).read(content, getattr(shapes, shape))
+        profile = Reader(path, problems, skip_nulls=True).read(content, getattr(shapes, shape))
         if problems:
             raise KnowledgeError(problems)
         return json.dumps(profile or {}).encode()
@@ -96,14 +101,17 @@ def existing_logs(profile: dict[str, Any], missing: list[str]) -> list[str]:
     """A profile is written in advance, so a log that the service never got to create is not a usage error."""
     logs = []
     for pattern in profile.get("logs", ()):
-        if os.path.exists(pattern):
-            logs.append(pattern)
-            continue
-        from glob import glob
+        found = [pattern]
+        if not os.path.exists(pattern):
+            from glob import glob
 
-        found = sorted(glob(pattern))
-        logs += found
-        missing += [] if found else [f"{pattern}: no such file"]
+            found = sorted(glob(pattern)) or found
+        for path in found:
+            # Reading a pipe would take the lines from the service's own log collector.
+            if os.path.isfile(path) or os.path.isdir(path):
+                logs.append(path)
+            else:
+                missing.append(f"{path}: {'not a regular file' if os.path.exists(path) else 'no such file'}")
     return logs
 
 

@@ -37,8 +37,8 @@ def export_cases(base: KnowledgeBase, service: str | None) -> str:
 
 def import_cases(base: KnowledgeBase, paths: Paths) -> dict[str, int]:
     files = [file for path in path_list(paths) for file in _files(path)]
-    exported = [case for path in files if not path.endswith(".json") for case in _read_export(base, path)]
-    reports = [_read_report(path) for path in files if path.endswith(".json")]
+    exported = [case for path in files if not path.lower().endswith(".json") for case in _read_export(base, path)]
+    reports = [_read_report(path) for path in files if path.lower().endswith(".json")]
     outcomes = Counter(dict.fromkeys(OUTCOMES, 0))
     with base.store.writing():
         # Of two files that resolve one failure, the better proven fix wins, in whatever order they come.
@@ -62,8 +62,8 @@ def import_cases(base: KnowledgeBase, paths: Paths) -> dict[str, int]:
 def _files(path: str) -> list[str]:
     if not os.path.isdir(path):
         return [path]
-    names = (name for name in sorted(os.listdir(path)) if name.endswith((".yaml", ".yml", ".json")))
-    return [os.path.join(path, name) for name in names]
+    names = (name for name in sorted(os.listdir(path)) if name.lower().endswith((".yaml", ".yml", ".json")))
+    return [os.path.join(path, name) for name in names if name[0] != "."]  # editors and macOS leave hidden twins
 
 
 def _content(path: str) -> bytes:
@@ -76,9 +76,11 @@ def _content(path: str) -> bytes:
 
 def _read_export(base: KnowledgeBase, path: str) -> list[tuple[Failure, dict[str, Any]]]:
     problems: list[str] = []
-    document = Reader(path, problems, limit=128 << 20).read(_content(path), EXPORT) or {"format": FORMAT, "cases": []}
+    document = Reader(path, problems, limit=128 << 20, skip_nulls=True).read(_content(path), EXPORT)
     if problems:
         raise KnowledgeError(problems)
+    if document is None:
+        raise InputError(f"{path}: empty, as after a failed export; export it again, or remove it")
     if document["format"] != FORMAT:
         raise InputError(f"{path}: format {document['format']} is from a newer diag; upgrade this one")
     cases = []
@@ -87,7 +89,7 @@ def _read_export(base: KnowledgeBase, path: str) -> list[tuple[Failure, dict[str
             branch = base.branch_for(entry["cause"], entry.get("branch"))
         except InputError as error:
             raise InputError(f"{path}:{entry['cause'].line}: {str(error).partition(': ')[2]}") from None
-        if not entry["fix"].strip():
+        if not entry.get("fix", "").strip():
             raise InputError(f"{path}:{entry['cause'].line}: this case's fix is empty; say what made it work again")
         parts = (
             [base.mask(" ".join(text.split("\n"))) for text in entry.get(name, ())] for name in Failure._fields[1:]
@@ -126,7 +128,7 @@ def _read_report(path: str) -> tuple[str, list[str], str, float]:
         evidence = [" ".join(str(line).split()) for line in report.get("evidence") or ()]
         advice = str(report.get("final_recommendation") or report.get("recommendation") or "")
         return str(report["cause"]), evidence, advice, datetime.fromisoformat(report["ts"]).timestamp()
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path}: not a diagnosis report ({describe(error)}); leave it out") from None
 
 

@@ -5,7 +5,7 @@ from diag.knowledge.shapes import FLAG, INTEGER, TEXT, Shape, choice, listing, m
 DURATION: Shape = {"type": ["string", "number"], "format": "go-duration"}
 INTERVAL = DURATION | {"x-least": 0.001}
 COUNT = INTEGER | {"minimum": 1}
-COMMAND: Shape = {"anyOf": [TEXT, listing(TEXT) | {"minItems": 1}]}  # one string is for the shell
+COMMAND: Shape = {"anyOf": [TEXT | {"format": "shell"}, listing(TEXT) | {"minItems": 1}]}
 URL = TEXT | {"pattern": "^https?://[^/]", "description": "a URL; begin it with http:// or https://"}
 PATHS = many(TEXT) | {"anyOf": [TEXT, listing(TEXT)]}  # may be empty
 _ENDPOINT = {"base_url": TEXT, "model": TEXT, "api_key": TEXT, "ca_file": TEXT}

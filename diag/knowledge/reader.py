@@ -20,6 +20,13 @@ BYTES_PER_VALUE = 16  # so the limit also stops aliases that multiply
 _NODE_TYPES: dict[type, str] = {yaml.MappingNode: "object", yaml.SequenceNode: "array"}
 _WORDS = {"object": "keys and values", "array": "a list"}
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NULLS = ("", "~", "null", "Null", "NULL")
+# What pasting leaves in a file. An editor hardly shows it, and the parser blames something else.
+_SLIPS = {
+    rb"(?:^[ -]*|\w:)\xc2\xa0": "a no-break space; type a plain space instead",
+    rb"^ *\t": "a tab in the indentation; use spaces",
+    rb"^ *```": "a Markdown fence; remove the ``` lines",
+}
 
 
 class Text(str):
@@ -39,11 +46,15 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 class _Invalid(Exception):
     def __init__(self, node: yaml.Node, problem: str) -> None:
-        super().__init__(f"{node.start_mark.line + 1}: {problem}")
+        super().__init__(problem)
+        self.line: int = node.start_mark.line + 1
 
 
 class Reader:
-    def __init__(self, path: str, problems: list[str], limit: int = LARGEST_FILE) -> None:
+    def __init__(self, path: str, problems: list[str], limit: int = LARGEST_FILE, *, skip_nulls: bool = False) -> None:
+        """With `skip_nulls`, an optional key without a value is left out. In a rule, that would drop a condition."""
+        self._skip_nulls = skip_nulls
+        self._content = b""
         self._limit = limit
         self._path = path
         self._problems = problems
@@ -51,14 +62,21 @@ class Reader:
 
     def read(self, content: bytes, shape: Shape) -> Any:
         """The file's value; None if it is empty or unusable. A bad entry of a top-level list is left out."""
+        self._content = content
         try:
             if len(content) > self._limit:
                 self._problems.append(f"{self._path}:1: larger than {self._limit >> 20} MB; split the file")
                 return None
             nodes = [node for node in compose(content) if node.value]
+        except yaml.reader.ReaderError as error:
+            line = content.count(b"\n", 0, error.position) + 1
+            self._report(f"not valid YAML: {error.reason}; save it as plain UTF-8 text", line)
+            return None
         except yaml.YAMLError as error:
             line, problem = yaml_problem(error)
-            self._problems.append(f"{self._path}:{line}: not valid YAML: {problem}; check quotes and indentation")
+            begun = getattr(error, "context_mark", None)
+            suspects = line, line - 1, begun.line + 1 if begun else line
+            self._report(f"not valid YAML: {problem}; check quotes and indentation", *suspects)
             return None
         if shape["type"] == "array" and all(isinstance(node, yaml.SequenceNode) for node in nodes):
             entries = (self._checked(item, shape["items"]) for node in nodes for item in node.value)
@@ -71,13 +89,26 @@ class Reader:
         try:
             return self._value(node, shape, "an entry")
         except _Invalid as invalid:
-            self._problems.append(f"{self._path}:{invalid}")
+            self._report(str(invalid), invalid.line)
             return None
+
+    def _report(self, problem: str, *lines: int) -> None:
+        """At the first of the lines, unless one of them has a slip that explains it."""
+        texts = self._content.split(b"\n", max(lines))
+        slips = (
+            f"{line}: {slip}"
+            for line in lines
+            for shape, slip in _SLIPS.items()
+            if 0 < line <= len(texts) and re.search(shape, texts[line - 1])
+        )
+        self._problems.append(f"{self._path}:{next(slips, f'{lines[0]}: {problem}')}")
 
     def _value(self, node: yaml.Node, shape: Shape, label: str) -> Any:
         self._values += 1
         if self._values > self._limit // BYTES_PER_VALUE:
             raise _Invalid(node, "too many values; split the file or drop its aliases")
+        if node.value == "" and _is_null(node):
+            raise _Invalid(node, f"{label} has no value; give one, in quotes if it begins with #, or remove it")
         if "anyOf" in shape:
             value = self._value(node, _alternative(node, shape["anyOf"]), label)
             return [value] if shape.get("x-many") and not isinstance(value, list) else value
@@ -104,7 +135,8 @@ class Reader:
             inner = shape["properties"].get(key, shape["additionalProperties"])
             if not inner:
                 raise _Invalid(key_node, f"unknown key '{key}'; {suggestion(key, shape['properties'])}")
-            result[key] = self._value(value_node, inner, f"'{key}'")
+            if key in shape["required"] or not (self._skip_nulls and _is_null(value_node)):
+                result[key] = self._value(value_node, inner, f"'{key}'")
         for key in shape["required"]:
             if key not in result:
                 raise _Invalid(node, f"{label} lacks '{key}'; add it")
@@ -119,6 +151,10 @@ def yaml_problem(error: yaml.YAMLError) -> tuple[int, str]:
     """The line and the reason, without the quoted source that the message would include."""
     mark = getattr(error, "problem_mark", None)
     return (mark.line + 1 if mark else 1), str(getattr(error, "problem", None) or getattr(error, "reason", error))
+
+
+def _is_null(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in _NULLS
 
 
 def _structure(shape: Shape) -> str:
@@ -174,6 +210,10 @@ def _scalar(node: Any, shape: Shape, label: str) -> Any:
     if "pattern" in shape and not re.search(shape["pattern"], raw):
         wanted = shape.get("description", "a name; use letters, digits, '_', '-' and '.'")
         raise _Invalid(node, f"'{raw}' is not {wanted}")
+    if shape.get("format") in ("regex", "shell") and not node.style and re.fullmatch("[‘“][^‘“]*[’”]", raw):
+        raise _Invalid(node, f"{label} is in curly quotes; type straight ones instead")
+    if shape.get("format") == "shell" and "\xa0" in raw:
+        raise _Invalid(node, f"{label} has a no-break space, at which a shell does not split; type a plain space")
     if shape.get("format") == "regex":
         raw = raw.removesuffix("\n")
         if not raw or "\b" in raw:

@@ -207,7 +207,7 @@ ENTRIES: dict[str, Shape] = {
 }
 RULE_FILE = listing({"anyOf": list(ENTRIES.values())})
 _CASE = record(
-    ["cause", "fix"],
+    ["cause"],  # the import asks for a missing fix in its own words
     case=TEXT,
     cause=NAME,
     branch=NAME,

@@ -25,10 +25,16 @@
     - {line: 'dial tcp: lookup db on 127.0.0.11:53', host: db}
     - {line: "HTTPConnectionPool(host='api.internal', port=9000)", host: api.internal}
 
+# \u00c0-\u1fff are the alphabets. East Asian text follows a path without a space, so there only quotes show its end.
 - field: path
-  match: '(?<![\w:/.*-]|request: "\w+ )(?P<path>\.?/[\w.@+-]+(?:/[\w.@+-]*)+)(?<![.])(?!\w|:\d+:in |\.\w)'
+  match:
+    - '(?<=[''"])(?=[!#-&(-~]*[\u3041-\ud7a3])(?P<path>(?:/[\w.@+\u00c0-\u1fff\u3041-\ud7a3-]+){2,})(?=[''"])'
+    - '(?<![\w:/.*\u00c0-\u1fff-]|request: "\w+ )(?P<path>\.?/[\w.@+\u00c0-\u1fff-]+(?:/[\w.@+\u00c0-\u1fff-]*)+)(?<![.])(?![\w\u00c0-\u1fff]|:\d+:in |\.\w)'
   examples:
     - {line: 'open /srv/app/conf/relay.json: permission denied', path: /srv/app/conf/relay.json}
+    - {line: 'open /srv/café/данные.db: permission denied', path: /srv/café/данные.db}
+    - {line: "Permission denied: '/srv/数据/a.db'", path: /srv/数据/a.db}
+    - {line: '/etc/app/a.confを開けません', path: /etc/app/a.conf}
   counterexamples: ['Post "https://llm.example.net/v1/chat"']
 
 # The service that a supervisor's or the kernel's line is about. In a shared log, `diag analyze` files the line under it.
