@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import errno
 import gc as garbage  # `gc` is also the name of a command, and so of a module here
-import os
 import sys
 from typing import Any, NoReturn
 
 from diag import __version__
-from diag.cli.output import FAILED
+from diag.cli.output import FAILED, abandon, complain, emit
 from diag.errors import DiagError, InputError, OperationError
-from diag.text import printable
 
 COMMANDS = {
     "loc": "Find why a service failed and what to do about it.",
@@ -64,7 +63,7 @@ def main(argv: list[str] | None = None) -> int:
     name, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
     try:
         if name in ("-h", "--help", "help", "--version"):
-            print(f"diag {__version__}" if name == "--version" else overview())
+            emit(f"diag {__version__}" if name == "--version" else overview(), False, str.splitlines)
             return 0
         if name not in COMMANDS:
             problem = f"unknown command '{name}'" if name else "no command given"
@@ -74,12 +73,16 @@ def main(argv: list[str] | None = None) -> int:
         options = (parser.parse_args if name in ("kb", "guard") else parser.parse_intermixed_args)(arguments)
         return int(options.run(options))
     except DiagError as error:
-        print(f"diag: {printable('. '.join([str(error), *getattr(error, '__notes__', ())]))}", file=sys.stderr)
+        complain(". ".join([str(error), *getattr(error, "__notes__", ())]))
         return FAILED if isinstance(error, OperationError) else BAD_USAGE
     except BrokenPipeError:
-        # The reader has what it wanted. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon(sys.stdout)  # the reader has what it wanted
         return 0
+    except OSError as error:
+        if error.errno not in (errno.EMFILE, errno.ENFILE):
+            raise
+        complain(f"{error.filename or name}: {error.strerror}; close some, or raise the limit with ulimit -n")
+        return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
 

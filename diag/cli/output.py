@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 from diag.errors import InputError, describe
 from diag.text import printable
@@ -16,7 +16,22 @@ FAILED = 1
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        print(f"diag: warning: {printable(warning)}", file=sys.stderr)
+        complain(f"warning: {warning}")
+
+
+def complain(text: str) -> None:
+    """A standard error that is closed or full must cost neither the answer nor the exit status."""
+    if sys.stderr is None:
+        return  # print would fall back on standard output
+    try:
+        print(f"diag: {printable(text)}", file=sys.stderr, flush=True)
+    except OSError:
+        abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """Or Python would fail again when it flushes the stream at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def emit(result: Any, as_json: bool, render: Callable[[Any], Iterable[str]]) -> None:
@@ -33,7 +48,7 @@ def emit(result: Any, as_json: bool, render: Callable[[Any], Iterable[str]]) -> 
     except BrokenPipeError:
         raise
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon(sys.stdout)
         raise InputError(f"standard output: {describe(error)}; send it somewhere writable") from None
 
 

@@ -1,16 +1,19 @@
 """Finds log files and opens them."""
 
+import io
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterable, Iterator
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from diag.errors import InputError, describe
 from diag.logs.unpacking import Member, Skip, Unpacker, is_packed
 from diag.places import Paths, path_list
 
 STDIN = "-"
+PIPE_PATIENCE = 2.0  # seconds; each megabyte that arrives wins one back
 _MARK_BYTES = 256
 
 
@@ -62,7 +65,7 @@ def find_files(paths: Paths, skip: Skip, marks: Marks | None = None) -> list[Log
             mark = marks.get(inode) if marks else None
             if (mark and mark[:2] == (status.st_size, status.st_mtime_ns)) or (marks is not None and is_packed(name)):
                 continue
-            # A pipe that the caller names has a writer, as in <(command). One lying in a folder would block for ever.
+            # A pipe is read only if the caller names it, as in <(command). One in a folder has its own reader.
             if stat.S_ISREG(status.st_mode) or (name == path and stat.S_ISFIFO(status.st_mode)):
                 grew = mark and mark.size < status.st_size and _before(name, mark.size) == mark.ending
                 start = mark.size if mark and grew else 0
@@ -98,9 +101,42 @@ def members(file: LogFile, skip: Skip) -> Iterator[Member]:
     """The plain logs in a file. Damage ends the part that it is in, and is reported."""
     try:
         with open_log(file.path) as stream:
-            yield from Unpacker(skip).members(as_member(file, stream), file.size)
+            source = io.BufferedReader(_NamedPipe(file.path, stream, skip)) if _is_named_pipe(file, stream) else stream
+            yield from Unpacker(skip).members(as_member(file, source), file.size)
     except OSError as error:
         skip(f"{file.path}: {describe(error)}")
+
+
+def _is_named_pipe(file: LogFile, stream: IO[bytes]) -> bool:
+    """The pipe behind `-` or `<(command)` has no name, and ends when its command does."""
+    return file.path != STDIN and not stream.seekable() and os.path.exists(os.path.realpath(file.path))
+
+
+class _NamedPipe(io.RawIOBase):
+    """Ends when the writer is silent or only trickles: it may be a service, which never closes its end."""
+
+    def __init__(self, path: str, stream: IO[bytes], skip: Skip) -> None:
+        import select
+
+        self._path, self._descriptor, self._skip = path, stream.fileno(), skip
+        self._poll = select.poll()
+        self._poll.register(stream, select.POLLIN)
+        self._patience: float | None = PIPE_PATIENCE
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._patience is None:
+            return 0
+        start = time.monotonic()
+        if self._patience <= 0 or not self._poll.poll(self._patience * 1000):
+            self._patience = None
+            self._skip(f"{self._path}: a pipe that did not end; to wait for its end, give it as standard input")
+            return 0
+        size = os.readv(self._descriptor, [buffer])
+        self._patience = min(self._patience - (time.monotonic() - start) + size / 1e6, PIPE_PATIENCE)
+        return size
 
 
 def as_member(file: LogFile, stream: IO[bytes]) -> Member:
