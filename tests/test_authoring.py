@@ -10,7 +10,10 @@ import yaml
 from support import INCIDENTS, ROOT, refusal, run, run_json, write
 
 import diag
+from diag.knowledge.loosening import rough
+from diag.knowledge.prefilter import Prefilter, compile_patterns, serialised
 from diag.knowledge.shapes import ENTRIES
+from diag.patterns import Pattern
 
 OWN = r"""
 - cause: acme.licence
@@ -87,7 +90,10 @@ BROKEN = [
     ("- fact: f\n  match: 'x*'\n", 2, "matches every line"),
     ('- fact: f\n  match: "\\bboom"\n', 2, "single quotes"),
     ("- fact: f\n  match: [a-z]+\n", 2, "not valid YAML"),
-    ("- fact: f\n  match: 'boom\\X'\n", 2, "Hyperscan cannot use"),
+    ("- fact: f\n  match: '(?=.*boom)'\n", 2, "requires no text outside look-arounds"),
+    ("- fact: f\n  match: '(?:boom){e<=1}'\n", 2, "'{e<=1}' is fuzzy matching"),
+    ("- fact: f\n  match: '(?V1)[[a-z]--[b]]oom'\n", 2, "Hyperscan cannot use"),
+    ("- fact: f\n  match: 'a(?x: b )'\n", 2, "x flag that does not open the pattern"),
     ("- fact: f\n  cause: host.disk_ful\n  match: a\n", 2, "did you mean 'host.disk_full'?"),
     ("- fact: f\n  match: a\n  weight: 900\n", 3, "from 0 to 100"),
     ("- fact: f\n  match: a\n  says: '{nope}'\n", 3, "unknown field 'nope'"),
@@ -237,3 +243,27 @@ def test_why_not_a_line_that_was_dismissed():
     logs = INCIDENTS / "daemons/redis-healthy-after-bgsave-recovered/logs"
     assert "worked again after it" in run("explain", logs, "--alive", "--why-not", "host.disk_full").stdout
     assert "did you mean 'process.oom'" in refusal("explain", logs, "--why-not", "process.om")
+
+
+@pytest.mark.parametrize(
+    ("source", "line"),
+    [
+        ("(?x) disk \\s+ [ #] full  # why\n \\ now", "disk #full now"),
+        *((f"{flag}disk(?#a comment) full", "disk full") for flag in ("(?s)", "(?a)", "(?r)", "(?V0)")),
+        *((f"caf{one} shut", "café shut") for one in (".", ".?", r"\S", r"\W", "[^a]", r"[\s\S]", "[[:^alpha:]]", r"\X")),
+        *((f"caf{one} shut", "café shut") for one in (r"\xe9", r"\u00e9", r"\351", r"[\xe0-\xff]", r"\P{Nd}", "[éè]")),
+        (r"disk\N{EM DASH}full", "disk—full"),
+        (r"disk\040\pLull\hnow", "disk full\tnow"),
+        *((f"(?P<a>ab) is {again}!", "ab is ab!") for again in (r"\1", "(?P=a)", r"\g<a>", "(?&a)", "(?1)")),
+        ("(<)?disk(?(1)>) full", "disk full"),
+        ("disk (?(?=f)full|gone)!", "disk gone!"),
+        ("(?|(a)|(b)) disk(*SKIP) full", "b disk full"),
+        ("got {} for {name}", "got {} for {name}"),
+        ("(?-i:key [^A-Z]) gone", "key a gone"),
+        ("disk[.a.]x{2,70000}", "diskaxx"),
+    ],
+)  # fmt: skip
+def test_prefilters_find_what_the_pattern_matches(source, line):
+    assert Pattern(source, "").search(line)
+    for database in (compile_patterns([source]), serialised(rough([source], []))):
+        assert Prefilter(database).scan(line.encode()) and not Prefilter(database).scan(b"all is well")

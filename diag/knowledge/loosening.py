@@ -3,13 +3,21 @@
 import re
 from collections.abc import Iterable, Iterator
 
+_SET = r"\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
+_REFERENCE = r"\(\?(?:P[=>]\w+|&\w+|R|[+-]?\d+)\)|\\g<\w+>|\\[1-9]\d?"
 _TOKEN = re.compile(
-    r"""(?P<open>\((?:\?(?:P?<\w+>|<?[=!]|>|[a-z-]*:))?(?!\?))|(?P<flags>\(\?[im-]+\))|(?P<bar>\|)
-    |(?P<atom>\)|\\(?:[pPx]\{[^}]*\}|x\w\w|.)|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|.)
-     (?:(?P<repeat>[?*+]|\{\d*,?\d*\})[?+]?)?""",
+    r"""(?P<refused>\(\?[\w-]*(?:x|V1)[\w-]*[:)]|\{[\d<=]*[deis](?![a-z])[^}]*\})
+    |(?P<flags>\(\?(?:[a-zL-]|V0)+\)|\(\*\w+\))|(?P<bar>\|)
+    |(?P<open>\(\?\(\w+\)|\(\?(?=\()|\((?:\?(?:P?<\w+>|<?[=!]|[>|]|(?:[a-zL-]|V0)*:))?(?!\?))
+    |(?P<atom>\\(?:[pPN]\{[^}]*\}|[pP]\w|x\w\w|u\w{4}|U\w{8}|0[0-7]{0,2}|[0-7]{3})|"""
+    + rf"{_REFERENCE}|{_SET}"
+    + r"""|\\.|.)(?:(?P<repeat>[?*+]|\{(?:\d+,?|,)\d*\})[?+]?)?""",
     re.VERBOSE | re.DOTALL,
 )
-_POSITIONS = {"^", "$", r"\b", r"\B", r"\A", r"\Z", r"\m", r"\M", r"\K"}
+_POSITIONS = {"^", "$", r"\b", r"\B", r"\A", r"\Z", r"\z", r"\m", r"\M", r"\K", r"\G"}
+# Escapes and sets that Hyperscan lacks, or reads in another way than `regex`.
+_FOREIGN = re.compile(r"\\(?:[hpPNuU\d]|x[^0-7])|^\[[.:=]|\[:\^|^\[\^.*\[:")
+_WIDE = re.compile(r"^\.$|^\[\^|\\[DSW]")  # these also match beyond ASCII
 MOST_VARIANTS = 400
 Branch = tuple[str, ...]
 
@@ -49,7 +57,16 @@ def _across_a_space(text: str) -> str:
 
 
 def _branches(source: str, most: int) -> list[Branch]:
-    return [_trimmed(branch) for branch in _group(_TOKEN.finditer(source), most)[0]]
+    """Raises `ValueError` for syntax whose matches could be missed."""
+    return [_trimmed(branch) for branch in _group(_TOKEN.finditer(_plain(source)), most)[0]]
+
+
+def _plain(source: str) -> str:
+    """Without comments, and without the layout that a leading (?x) allows."""
+    ignored = r"\(\?#(?:\\.|[^)\\])*\)"
+    if verbose := re.match(r"\(\?[a-z]*x[a-z]*\)", source):
+        source, ignored = source[verbose.end() :], rf"{ignored}|\s|#[^\n]*"
+    return re.sub(rf"(?s)(\\.|{_SET})|{ignored}", r"\1", source)
 
 
 def _group(tokens: Iterator[re.Match[str]], most: int) -> tuple[list[Branch], str]:
@@ -58,12 +75,16 @@ def _group(tokens: Iterator[re.Match[str]], most: int) -> tuple[list[Branch], st
     current: list[Branch] = [()]
     for token in tokens:
         atom, repeat = token["atom"], _repeat(token["repeat"])
+        if token["refused"]:
+            raise ValueError(f"'{token[0]}' is fuzzy matching, V1, or an x flag that does not open the pattern")
         if atom == ")":
             return finished + current, repeat
         if token["bar"]:
             finished, current = finished + current, [()]
         elif token["open"]:
             inner, repeat = _group(tokens, most)
+            if token["open"] == "(?" or token["open"].startswith("(?("):
+                inner.append(())  # a conditional need not have a second branch
             choices = [*inner, ()] if repeat == "?" else inner
             if token["open"][-1] in "=!":
                 continue  # a look-around only ever narrows
@@ -71,7 +92,9 @@ def _group(tokens: Iterator[re.Match[str]], most: int) -> tuple[list[Branch], st
                 choices = [(f"(?:{'|'.join(map(''.join, inner))}){repeat}",)]
             current = [branch + choice for branch in current for choice in choices]
         elif atom and atom not in _POSITIONS:
-            current = [(*branch, _atom(atom) + repeat) for branch in current]
+            if atom.startswith("[^") and re.search(r"\(\?\w*-\w*i", token.string):
+                atom = "."  # Hyperscan ignores case, so it would leave out both cases
+            current = [(*branch, _atom(atom, repeat)) for branch in current]
     return finished + current, ""
 
 
@@ -82,12 +105,20 @@ def _repeat(repeat: str | None) -> str:
     return repeat or ""
 
 
-def _atom(atom: str) -> str:
-    if not atom.isascii():  # Hyperscan sees bytes, and such a character is several
-        return f"(?:{atom})" if len(atom) == 1 else "(?:.+)"
-    if atom[0] == "\\" and atom[1].isdigit():
-        return "(?:.*)"  # a back reference
-    return rf"(?:\\*{atom})" if '"' in atom and not atom.startswith("[^") else atom
+def _atom(atom: str, repeat: str) -> str:
+    """Hyperscan sees bytes, and a character beyond ASCII is several."""
+    if atom in (r"\X", r"\R") or re.fullmatch(_REFERENCE, atom):
+        return "(?:.*)"
+    if len(atom) == 1 and not atom.isascii() and atom != "\ufffd":  # that one stands for any bytes that are not UTF-8
+        return f"(?:{atom}){repeat}"
+    if not atom.isascii() or _FOREIGN.search(atom):
+        atom = "."
+    wide = _WIDE.search(atom) and repeat in ("", "?")
+    if '"' in atom and not atom.startswith("[^"):
+        atom = rf"(?:\\*{atom})"
+    if wide:
+        return rf"(?:{atom}[\x80-\xbf]*){repeat}"
+    return (r"\{" if atom == "{" else atom) + repeat
 
 
 def _trimmed(branch: Branch) -> Branch:

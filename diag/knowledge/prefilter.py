@@ -30,9 +30,10 @@ def compile_patterns(sources: Sequence[str]) -> bytes:
 
     try:
         return serialised([loosen(source) for source in sources])
-    except hyperscan.error as error:
+    except (hyperscan.error, ValueError) as error:
         if len(sources) == 1:
-            raise Unsupported(0, str(error)) from None
+            empty = "matches empty buffer" in str(error)
+            raise Unsupported(0, "it requires no text outside look-arounds" if empty else str(error)) from None
         for number, source in enumerate(sources):
             try:
                 compile_patterns([source])
