@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from support import need, refusal, run_json
 
+from diag.logs.journal import read_unit
+
 EXITED, FAILED = "98e322203f7a4ed290d09fe03c09fe15", "d9b373ed55a64feb8242e02dbe79a49c"
 SUCCEEDED = "7ad2d189f7e94e70a38c781354912448"
 START = 1_785_849_530
@@ -83,3 +85,26 @@ def test_loop_of_clean_exits(journal):
 def test_unit_without_entries_is_no_evidence(tmp_path):
     need("journalctl")
     assert "unit nope: no journal entries" in refusal("loc", "--unit", "nope", "--journal", tmp_path)
+
+
+def test_failed_reload_is_not_an_end(journal):
+    def reload(run):
+        text = "app.service: Control process exited, code=exited, status=3/X"
+        return manager(run, text, MESSAGE_ID=EXITED, EXIT_CODE="exited", EXIT_STATUS=3, COMMAND="ExecReload")
+
+    answer = journal([*failed(1, [reload(1)], status=7), manager(2, "Started App."), reload(2)])
+    assert answer["exit_code"] == 7
+
+
+@pytest.mark.parametrize(("most", "uptime_ms"), [(50, 12_000), (5, None)])
+def test_run_whose_start_is_out_of_reach_has_no_uptime(most, uptime_ms, journal, tmp_path, monkeypatch):
+    journal(failed(1, [output(1, "hello")] * 10))
+    monkeypatch.setattr("diag.logs.journal.MOST_ENTRIES", most)
+    assert read_unit("app", str(tmp_path), False, print).status.uptime_ms == uptime_ms
+
+
+def test_wait_before_a_restart_is_not_uptime(journal, tmp_path):
+    restart = manager(1, "Scheduled restart job", MESSAGE_ID="5eb03494b6584870a536b337290809b3", N_RESTARTS=4)
+    journal([*failed(1, [output(1, "hello")]), restart | {"__REALTIME_TIMESTAMP": (START + 120) * 10**6}])
+    status = read_unit("app", str(tmp_path), False, print).status
+    assert (status.uptime_ms, status.restarts) == (3000, 4)

@@ -16,6 +16,7 @@ Entry = dict[str, Any]
 # Catalogue ids of the manager's messages about an end: process exited, failed with a result, succeeded.
 _ENDED = {"98e322203f7a4ed290d09fe03c09fe15", "d9b373ed55a64feb8242e02dbe79a49c", "7ad2d189f7e94e70a38c781354912448"}
 _SUCCEEDED = "7ad2d189f7e94e70a38c781354912448"
+_RESTARTING = "5eb03494b6584870a536b337290809b3"  # it comes RestartSec= after the end, under the old invocation id
 _PROPERTIES = "LoadState,ActiveState,Result,ExecMainCode,ExecMainStatus,NRestarts"
 _CHILD_CODES = {"1": "exited", "2": "killed", "3": "dumped"}  # si_code, as ExecMainCode shows it
 
@@ -37,13 +38,17 @@ def read_unit(unit: str, folder: str | None, current: bool, skip: Skip) -> UnitE
     entries = _entries(_ask([*journalctl, f"--unit={unit}", f"--lines={MOST_ENTRIES}"], skip))
     asked = None if folder else _ask(["systemctl", "show", f"--property={_PROPERTIES}", "--", unit], skip)
     shown = dict(line.partition("=")[::2] for line in (asked or "").splitlines())
-    ends = [index for index, entry in enumerate(entries) if entry.get("MESSAGE_ID") in _ENDED]
+    ends = [index for index, entry in enumerate(entries) if _is_end(entry)]
     if ends and not current:
         run = _invocation(entries[ends[-1]])
-        later = (i for i in range(ends[-1], len(entries)) if _invocation(entries[i]) not in (run, None))
-        entries = entries[: next(later, len(entries))]
+        later = (i for i in range(ends[-1], len(entries)) if _is_after(run, entries[i]))
+        cut = len(entries) >= MOST_ENTRIES and _invocation(entries[0]) == run
+        after = next(later, len(entries))
+        if after < len(entries) and "N_RESTARTS" in entries[after]:
+            shown.setdefault("NRestarts", str(entries[after]["N_RESTARTS"]))
+        entries = entries[:after]
         own = [entry for entry in entries if _invocation(entry) == run] if run else entries
-        status = _status_of(own)
+        status = _status_of(own)._replace(uptime_ms=None) if cut else _status_of(own)
         entries = sorted(entries + _kernel_lines(journalctl, own, skip), key=_time)
     else:
         status = _status_shown(shown)
@@ -73,6 +78,15 @@ def _entries(output: str | None) -> list[Entry]:
     return [json.loads(line) for line in (output or "").split("\n") if line.startswith("{") and line.endswith("}")]
 
 
+def _is_end(entry: Entry) -> bool:
+    """A failed reload is logged as an exit too, but the service lives on."""
+    return entry.get("MESSAGE_ID") in _ENDED and entry.get("COMMAND") != "ExecReload"
+
+
+def _is_after(run: str | None, entry: Entry) -> bool:
+    return _invocation(entry) not in (run, None) or entry.get("MESSAGE_ID") == _RESTARTING
+
+
 def _invocation(entry: Entry) -> str | None:
     return entry.get("INVOCATION_ID") or entry.get("USER_INVOCATION_ID") or entry.get("_SYSTEMD_INVOCATION_ID")
 
@@ -82,7 +96,7 @@ def _time(entry: Entry) -> float:
 
 
 def _status_of(run: list[Entry]) -> Status:
-    ends = [entry for entry in run if entry.get("MESSAGE_ID") in _ENDED]
+    ends = [entry for entry in run if _is_end(entry)]
     exits = [entry for entry in ends if entry.get("EXIT_STATUS") not in (None, "0")]
     results = [entry["UNIT_RESULT"] for entry in ends if "UNIT_RESULT" in entry]
     if exits:
