@@ -25,10 +25,13 @@ def failed_request(profile: Mapping[str, Any], seconds: float) -> str | None:
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
         url, problem = llm["base_url"].rstrip("/") + "/chat/completions", None
         # Newer models refuse the first name for the limit, and older servers ignore the second.
-        for limit in ("max_tokens", "max_completion_tokens"):
-            body = {"model": llm["model"], "messages": [{"role": "user", "content": "ping"}], limit: 1}
+        # Some of those models also refuse a limit below 16.
+        for limit, tokens in (("max_tokens", 1), ("max_completion_tokens", 16)):
+            body = {"model": llm["model"], "messages": [{"role": "user", "content": "ping"}], limit: tokens}
             problem = _problem(url, headers, json.dumps(body), llm.get("ca_file"), seconds)
-            if not (problem and "max_completion_tokens" in problem):
+            if problem and problem.startswith("HTTP 400") and "output limit was reached" in problem:
+                return None  # a reasoning model spent the tokens, so it works
+            if not (problem and ("max_completion_tokens" in problem or "max_output_tokens" in problem)):
                 break
         return problem and f"LLM health check failed: {problem.replace(key, '***') if key else problem}"
     return None
@@ -38,7 +41,8 @@ def _problem(url: str, headers: dict[str, str], body: str | None, ca_file: str |
     parts = urlsplit(url)
 
     def ask() -> str | None:
-        host, port = parts.hostname or "", parts.port
+        # Given no port, http.client takes the end of an IPv6 address for one.
+        host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
         if parts.scheme == "https":
             trust = ssl.create_default_context(cafile=ca_file)
             connection: HTTPConnection = HTTPSConnection(host, port, timeout=seconds, context=trust)
@@ -51,7 +55,7 @@ def _problem(url: str, headers: dict[str, str], body: str | None, ca_file: str |
             reply = connection.getresponse()
             return (
                 None
-                if reply.status < 400
+                if reply.status < (300 if body else 400)  # a redirected POST reached no model
                 else f"HTTP {reply.status} {reply.read(300).decode(errors='replace')}".strip()
             )
 

@@ -11,6 +11,7 @@ from llm_server import completion
 from support import SOURCE, config_db, run, run_json, write
 
 import diag
+from diag.health_requests import failed_request
 
 ODD = "FATAL widget 7 is upside down in tray b12\n"
 
@@ -128,3 +129,28 @@ def test_a_written_out_key_stays_out_of_the_cache(locate, config, tmp_path, monk
     write(config, {"services.d/app.yaml": profile})
     assert locate("FATAL No space left on device\n", exit_code=1, service="app").cause == "host.disk_full"
     assert not [path for path in tmp_path.rglob("cache/**/*") if path.is_file() and b"plain-key" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("status", "reply", "limits", "healthy"),
+    [
+        (400, "max_tokens or model output limit was reached", [1], True),
+        (400, "use max_completion_tokens", [1, 16], False),
+        (400, "max_output_tokens is below 16", [1, 16], False),
+        (308, "moved", [1], False),
+    ],
+)
+def test_health_check_of_a_model(status, reply, limits, healthy, llm):
+    vars(llm.start()).update(status=status, reply=reply)
+    problem = failed_request({"health_llm": {"base_url": f"http://127.0.0.1:{llm.server_port}", "model": "m"}}, 5)
+    assert problem == (None if healthy else f"LLM health check failed: HTTP {status} {reply}")
+    sent = [json.loads(body) for *_, body in llm.requests]
+    assert [body.get("max_tokens") or body["max_completion_tokens"] for body in sent] == limits
+
+
+def test_health_url_with_an_ipv6_address_and_no_port(monkeypatch):
+    def refuse(address, *_):
+        raise OSError(f"asked for {address}")
+
+    monkeypatch.setattr("socket.create_connection", refuse)
+    assert failed_request({"health_url": "http://[::1]/up"}, 5).endswith("asked for ('::1', 80)")
