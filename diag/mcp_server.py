@@ -8,6 +8,7 @@ from typing import Any, ParamSpec
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
 
 import diag
 from diag.errors import DiagError, InputError
@@ -151,5 +152,8 @@ def server(folders: Paths, *, state: StrPath | None = None, rules: Paths = (), s
     tools, served = Tools(folders, state, rules, service), MCPServer("diag", version=diag.__version__)
     for name in sorted(vars(Tools)):
         if name.startswith("diag_"):
-            served.add_tool(_reporting(getattr(tools, name)))
+            # Without hints, a client must assume that a tool destroys. diag_loc adds a case, and may ask the LLM.
+            acts = name == "diag_loc"
+            hints = ToolAnnotations(read_only_hint=not acts, destructive_hint=False, open_world_hint=acts)
+            served.add_tool(_reporting(getattr(tools, name)), annotations=hints)
     return served

@@ -37,6 +37,9 @@ def test_an_agent_probes_diagnoses_and_searches(tmp_path):
             "diag_loc": ["triage", "db", "log_scan", "delta", "persist"],
             "diag_case_search": ["query", "limit"],
         }
+        hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
+        assert [name for name, hint in hints.items() if not hint.read_only_hint or hint.open_world_hint] == ["diag_loc"]
+        assert hints["diag_loc"].destructive_hint is False
         results = {
             "triage": await call("diag_triage", still_alive=True, crash_reason="health check failed"),
             "db": await call("diag_db"),
