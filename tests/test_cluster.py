@@ -84,3 +84,25 @@ def test_absent_scheduler_is_one_line(tmp_path, monkeypatch):
     (tmp_path / "a.log").write_text("hello\n")
     with pytest.raises(diag.InputError, match="check the address"):
         diag.analyze(tmp_path, scheduler=f"tcp://127.0.0.1:{free_port()}")
+
+
+def test_tls_without_certificates_is_one_line(tmp_path):
+    (tmp_path / "a.log").write_text("hello\n")
+    assert "no certificates" in refusal("analyze", tmp_path, "--scheduler", f"tls://127.0.0.1:{free_port()}")
+
+
+def test_cancelled_work_is_not_blamed_on_a_worker(tmp_path, monkeypatch):
+    import diag
+
+    def cancelling(futures, loop):
+        futures[0].cancel()
+        return futures
+
+    monkeypatch.setattr(distributed, "as_completed", cancelling)
+    (tmp_path / "a.log").write_text("hello\n")
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp", "host": "127.0.0.1"}
+    with (
+        distributed.LocalCluster(**options, dashboard_address="127.0.0.1:0") as local,
+        pytest.raises(diag.InputError, match="went away or cancelled"),
+    ):
+        diag.analyze(tmp_path, scheduler=local.scheduler_address)

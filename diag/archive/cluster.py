@@ -1,6 +1,7 @@
 """Logs behind URLs, and sifting on a Dask cluster. Both need the extra `cluster`."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from functools import lru_cache
 from importlib import import_module
 from threading import get_ident
@@ -75,6 +76,10 @@ def sift_on_cluster(
         raise InputError(
             f"--scheduler: {address}: {describe(error)}; check the address, as in tcp://host:8786"
         ) from None
+    except TypeError:  # how Dask says that it has no TLS context
+        raise InputError(
+            f"--scheduler: {address}: Dask has no certificates; set distributed.comm.tls in its config"
+        ) from None
     with client:
         try:
             client.wait_for_workers(1, timeout=WORKERS_SECONDS)
@@ -91,6 +96,8 @@ def sift_on_cluster(
                 yield future.result()
             except distributed.KilledWorker:
                 yield Sifted([], {}, [f"{tasks[numbers[future.key]].file.path}: each worker that took it died"])
+            except CancelledError:
+                raise InputError(f"--scheduler: {address} went away or cancelled the work; run it again") from None
             except Exception as error:
                 raise InputError(
                     f"--scheduler: a worker failed: {describe(error)}; install this diag on each"
