@@ -9,6 +9,7 @@ import pytest
 from support import SOURCE, config_db, refusal, run_json, write
 
 import diag
+from diag.history.databases import committed_content
 
 MODEL, URL, KEY = (f"core.llm.sources.main.{field}" for field in ("model", "base_url", "api_key"))
 SPARE = {"core.llm.sources.eu.2.base_url": "https://eu.example.net", "core.llm.sources.eu.2.adapter": "openai"}
@@ -194,3 +195,10 @@ def test_a_crash_loop_does_not_fill_the_data_folder(tmp_path, knowledge, monkeyp
     for _ in range(8):
         diag.locate(data=tmp_path / "data", current=tmp_path / "etc", exit_code=1, knowledge=knowledge)
     assert len(list((tmp_path / "data/recovery_kb").iterdir())) == 4
+
+
+def test_sqlite_that_cannot_serialize_is_named(tmp_path, monkeypatch):
+    path = config_db(tmp_path / "config.db")
+    monkeypatch.setattr(sqlite3, "Connection", object)
+    with pytest.raises(OSError, match=r"needs SQLite 3\.36"):
+        committed_content(str(path))

@@ -30,6 +30,8 @@ def connected(path: str, mode: str = "rw") -> Iterator[sqlite3.Connection]:
 
 def committed_content(path: str) -> bytes:
     """One consistent state, with the commits that are only in the WAL. Raises `InUse` or `sqlite3.DatabaseError`."""
+    if not hasattr(sqlite3.Connection, "serialize"):  # not a DatabaseError, which would call the file damaged
+        raise OSError(f"saving a database needs SQLite 3.36 or later, and Python has {sqlite3.sqlite_version}")
     try:
         with connected(path, "ro") as db:
             db.execute("BEGIN").execute("SELECT count(*) FROM sqlite_master").fetchall()
