@@ -30,19 +30,25 @@ class Fault(NamedTuple):
     probed: bool  # the config store's own check found it
     lines: list[str]  # without incidentals
     values: list[str]  # new settings that those lines repeat, such as an address
+    unparsable: bool  # a blamed file did not parse
+    fatal: bool
 
-    def shows_in(self, gathered: Gathered, diagnosis: Diagnosis) -> bool:
+    def shows_in(self, gathered: Gathered, diagnosis: Diagnosis, *, as_evidence: bool = False) -> bool:
+        """With `as_evidence`, only the lines that the diagnosis rests on count."""
         if self.probed:
             return diagnosis.cause == self.cause
-        template = Fingerprinter(gathered.knowledge).template
-        texts = {gathered.mask(text) for text in _log_lines(gathered.findings.facts)}
+        template, cited = Fingerprinter(gathered.knowledge).template, {one.text for one in diagnosis.evidence}
+        lines = _log_lines(gathered.findings.facts)
+        texts = {gathered.mask(text) for text in lines if not as_evidence or gathered.mask.excerpt(text) in cited}
         return any(template(text) in self.lines and all(mentions(text, v) for v in self.values) for text in texts)
 
     def gave_way_to(self, gathered: Gathered, diagnosis: Diagnosis) -> bool:
-        """Whether it is gone, and the service now fails for some other reason."""
+        """Whether it is gone, and the service now fails for some other reason. Silence alone does not show that."""
+        spoke = any(one.number >= 0 for one in gathered.records)
         complains = any(fact.kind == "complaint" and _log_lines([fact]) for fact in gathered.findings.facts)
-        other = self.probed or complains or diagnosis.cause not in (UNKNOWN, self.cause)
-        return other and not self.shows_in(gathered, diagnosis)
+        got_further = (self.fatal and gathered.status.alive) or (spoke and bool(self.lines))
+        other = complains or got_further or diagnosis.cause not in (UNKNOWN, self.cause)
+        return (self.probed or self.unparsable or other) and not self.shows_in(gathered, diagnosis)
 
 
 class Remedy(NamedTuple):
@@ -121,7 +127,9 @@ def _remedy(gathered: Gathered, writer: Writer, ranked: Ranked, targets: list[Ta
     if not ranked.cause.startswith("config."):
         new = (f.fields for f in gathered.findings.facts if f.kind == "value_introduced" and f.fields["path"] in paths)
         values = sorted({str(one["token"]) for one in new if texts and all(mentions(t, one["token"]) for t in texts)})
-    fault = Fault(ranked.cause, probed, Fingerprinter(knowledge).templates(texts), values)
+    unparsable = any(f.kind == "parse_broken" and f.fields["path"] in paths for f in gathered.findings.facts)
+    lines = Fingerprinter(knowledge).templates(texts)
+    fault = Fault(ranked.cause, probed, lines, values, unparsable, not gathered.status.alive)
     return Remedy(ranked.branch, fault, keys, {path: state_of(path, knowledge) for path in keys}, case)
 
 

@@ -13,6 +13,8 @@ from diag.history import STORE_FILE, names_snapshot
 from diag.knowledge import load_knowledge
 from diag.knowledge.model import Knowledge
 from diag.logs.clock import parse_when
+from diag.logs.heads import RunClock
+from diag.logs.records import RecordReader
 from diag.logs.sources import Marks, find_files
 from diag.logs.tails import Tail, read_tails
 from diag.masking import Masker
@@ -100,12 +102,16 @@ def gather(
     mask, findings = Masker(knowledge), Findings()
     skip = findings.not_checked.append
 
-    paths = path_list(logs) or [*existing_logs(profile, findings.not_checked)]
+    logs = path_list(logs)
+    paths = [*logs] or [*existing_logs(profile, findings.not_checked)]
     # The config comes first: it teaches the masker the secrets that the logs may repeat.
     service = given.get("name") or given.get("service") or given.get("unit", "").removesuffix(".service")
     data, snapshot = _probe_config(given, service, knowledge, mask, findings)
     paths += [data.logs] if data and data.logs else []
-    series = [[tail] for tail in texts] + read_tails(find_files(paths, skip, marks), skip)
+    clock = None if status.uptime_ms is None else RunClock(status.uptime_ms / 1000, RecordReader(knowledge).time_of)
+    # A profile's log may be rotated away at this very moment, while a mistyped one is the caller's mistake.
+    files = find_files(paths, skip, marks, must_exist=bool(logs))
+    series = [[tail] for tail in texts] + read_tails(files, skip, clock)
     if "unit" in given:
         from diag.logs.journal import read_unit
 
@@ -129,7 +135,7 @@ def gather(
         "config changes": not (given.keys() & {"baseline", "data"} or snapshot),
     }
     findings.not_checked += [name for name, is_absent in absent.items() if is_absent]
-    places = {key: given[key] for key in PLACES if key in given} | {"logs": path_list(logs)}
+    places = {key: given[key] for key in PLACES if key in given} | {"logs": logs}
     named = given.get("name")
     return Gathered(knowledge, mask, status, findings, records, service, data, profile, named, snapshot, places)
 

@@ -94,6 +94,21 @@
   unless: {fact: config_edit, path: {differs: $edit.path}}
   then: {fact: clue, like: said, rank: 7, path: $edit.path, key: $edit.key}
 
+- rule: crash-on-a-key-that-was-removed
+  when:
+    said: {fact: grievance, text: {matches: '\bkey ?(?:error|not found)|\bkeynotfound|no(?:option|section|suchelement)|\b(?:undefined|missing|no such) (?:array )?(?:key|index)'}}
+    edit: {fact: setting_changed, new: {present: false}, leaf: {mentioned_in: $said.text}, format: {not: [hosts, resolver]}}
+  then: {fact: clue, like: said, rank: 6, path: $edit.path, key: $edit.key}
+  examples:
+    - exit_code: 1
+      branch: restore_config
+      baseline: {app.json: '{"threads": 4}'}
+      current: {app.json: '{"treads": 4}'}
+      log: |
+        Traceback (most recent call last):
+          File "/srv/app/main.py", line 9, in <module>
+        KeyError: 'threads'
+
 - rule: not-found-since-a-name-changed
   when:
     said: {fact: grievance, text: {matches: '(?:status|code|http|error)\W+404\b|\b404\W+(?:client error|not found)'}}
@@ -220,6 +235,20 @@
     key: $edit.key
     explains: fault
     because: '{edit.key} in {edit.path} now asks for {token}, which is not installed'
+
+- rule: shell-trips-over-a-changed-variable-file
+  when:
+    fault: {fact: fault, cause: host.missing_dependency, text: {matches: ': (?:line )?\d+: .*not found$'}}
+    edit: {fact: file_changed, format: environment, name: {mentioned_in: $fault.text}}
+  then:
+    cause: config.invalid
+    confidence: $fault.weight
+    bonus: 5
+    target: $edit.path
+    explains: fault
+    because: 'A shell reads part of {edit.path} as a command; a value with a space needs quotes'
+  examples: [{log: '/etc/shop.env: line 1: db: command not found', exit_code: 127, branch: restore_config,
+              baseline: {etc/shop.env: 'NAME=x'}, current: {etc/shop.env: 'NAME=x db'}}]
 
 - rule: restore-what-provoked-the-failure
   when:

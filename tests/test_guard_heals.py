@@ -441,3 +441,33 @@ def test_demo():
     assert done.stdout.endswith(
         "by rules and then by kb.\nThe config is now {'max_orders': 8, 'greeting': 'hello!!'}\n"
     ), done.stderr
+
+
+def test_right_repair_stays_though_the_check_fails_for_another_reason(tmp_path):
+    write(tmp_path, {"etc/app.conf": GOOD, "up": ""})
+    with guarded(tmp_path, service(), health_command="test -e up", start_timeout="200ms") as guard:
+        guard.healthy()
+        write(tmp_path / "etc", {"app.conf": "workers many\ncolour blue\n"})
+        guard.crash()
+        (tmp_path / "up").unlink()
+        guard.until(lambda status: status.runs > 4)
+    assert (tmp_path / "etc/app.conf").read_text() == "workers 4\ncolour blue\n" and len(guard.repairs()) == 1
+
+
+def test_fix_by_hand_under_a_failing_worker_is_tried_first(tmp_path):
+    write(tmp_path / "etc", {"app.conf": GOOD})
+    code = """
+open("up", "w")
+signal.signal(signal.SIGUSR1, lambda *_: (print("ERROR invalid configuration in etc/app.conf: bad value for workers"), os.unlink("up")))"""
+    check = "test -e up || { [ -e failed ] && echo 'workers 8' > etc/app.conf; touch failed; false; }"
+    with guarded(tmp_path, service(code), health_command=check) as guard:
+        os.kill(guard.healthy().worker, signal.SIGUSR1)
+        guard.healthy(2)
+    assert (tmp_path / "etc/app.conf").read_text() == "workers 8\n" and not guard.repairs()
+
+
+def test_error_that_health_followed_does_not_excuse_a_later_failure(tmp_path):
+    write(tmp_path, {"etc/app.conf": GOOD})
+    code = "open('up', 'w'); print('ERROR connect to db:5432: connection refused'); time.sleep(3); os.unlink('up')"
+    with guarded(tmp_path, service(code), health_command="test -e up") as guard:
+        assert guard.incident()["action"] == "restart"

@@ -125,3 +125,21 @@ def test_rough_prefilter_finds_every_line_that_the_exact_one_does(knowledge):
     matching = [line for line in lines if knowledge.events.prefilter.scan(line)]
     assert len(matching) > 1000
     assert [line for line in matching if not knowledge.rough_events.scan(line)] == []
+
+
+def test_storm_of_distinct_lines_is_counted_exactly(tmp_path):
+    rng, lines, wanted = random.Random(5), [], 0
+    for _ in range(6000):
+        name, level = "".join(rng.choices("ghijklmnopqrstuvwxyz", k=7)), rng.choices(["ERROR", "INFO"], [50, 1])[0]
+        label = rng.choices([name, "prompt"], [50, 1])[0]  # what follows this one is quoted
+        lines.append(f"2026-08-04 10:00:00 {level} job of {label}: connect: connection refused\n")
+        wanted += level == "ERROR" and label == name
+    assert [one.count for one in diag.log_scan(write(tmp_path, {"a.log": "".join(lines)})).causes] == [wanted]
+
+
+def test_errors_deep_in_one_enormous_line(tmp_path):
+    filler = "all is well " * 30_000
+    scan = diag.log_scan(
+        write(tmp_path, {"a.log": f"{filler} no space left on device {filler} too many open files {filler}"})
+    )
+    assert {one.cause: one.count for one in scan.causes} == {"host.disk_full": 1, "host.limit": 1}

@@ -207,3 +207,19 @@ def test_unknown_shows_the_suspicious_line_and_where_to_look(locate):
     answer = locate("INFO hello\nCRITICAL widget 7 is upside down\n", exit_code=3)
     assert (answer.cause, answer.branch, answer.evidence[0].line) == ("unknown", "escalate", 2)
     assert "documentation" in answer.final_recommendation
+
+
+@pytest.mark.parametrize("earlier_run", [False, True])
+def test_head_of_a_long_run_is_read_and_the_gap_is_named(locate, earlier_run):
+    def stretch(hour, lines):
+        return "".join(f"2026/08/04 {hour}:{n * 60 // lines:02}:00 [agent] tick {'.' * 999}\n" for n in range(lines))
+
+    log = stretch(10, 2000) * earlier_run + '2026/08/04 12:00:00 [homed] skip invalid llm source "main" (model="")\n'
+    log += stretch(12, 8000) + "2026/08/04 13:00:00 [agent] process text error: agent: no LLM provider configured\n"
+    found = locate(log, alive=True, uptime_ms=3_600_000 if earlier_run else None)
+    assert "LLM source main is incomplete" in found.summary
+    assert any(" MB between " in text and "first 256 KB and the last 4 MB" in text for text in found.not_checked)
+
+
+def test_fault_at_the_top_of_a_long_log_may_be_another_runs(locate):
+    assert locate("FATAL bind: address already in use\n" + f"INFO {'.' * 999}\n" * 8000, exit_code=1).cause == "unknown"

@@ -199,3 +199,26 @@ def test_narrowing_puts_back_the_blamed_key_and_keeps_every_other_edit(name, kno
         assert {
             one.key.removeprefix(lead): int(one.value) for one in read_settings(result.decode(), form, knowledge)
         } == wanted
+
+
+def test_misspelt_key_comes_back_with_the_key_that_it_replaced(tmp_path, shop):
+    write(
+        tmp_path, {"etc/app.conf": "wrokers 4\ncolour blue\n", "app.log": "FATAL app.conf: unknown directive wrokers\n"}
+    )
+    assert recover(*FAILED, "--yes")["steps"][0].startswith("put back workers, wrokers in ")
+    assert (tmp_path / "etc/app.conf").read_text() == "workers 4\ncolour blue\n"
+
+
+def test_repair_that_nothing_could_try_stays(tmp_path, shop):
+    shop(restart_command=None)
+    assert (
+        recover(*FAILED, "--yes")["outcome"] == "unverified" and "workers 4" in (tmp_path / "etc/app.conf").read_text()
+    )
+
+
+def test_old_line_in_the_log_demotes_nothing(tmp_path, shop):
+    case = recover(*FAILED, "--yes")["case"]
+    (tmp_path / "up").unlink()
+    write(tmp_path, {"etc/app.conf": GOOD})
+    assert recover("--service", "shop", "--signal", "KILL", "--yes")["outcome"] == "restarted"
+    assert run_json("kb", "show", case)["status"] == "resolved"

@@ -4,11 +4,11 @@ from hashlib import blake2b
 
 from isal import isal_zlib
 
-from diag.archive.kinds import IDS, Kind, Kinds
+from diag.archive.kinds import Kind, Kinds
 from diag.archive.stories import Excerpt, Shape, Sighting
 from diag.archive.voices import Stretch
 from diag.archive.windows import Window
-from diag.logs.spotting import MOST_REMEMBERED
+from diag.logs.memory import IDS, MOST_REMEMBERED
 
 LINES_AT_EACH_END = 16
 LONGEST_SHAPE = 16 << 10

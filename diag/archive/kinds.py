@@ -13,16 +13,16 @@ from diag.knowledge.cache import cached
 from diag.knowledge.model import Entry, Knowledge
 from diag.knowledge.prefilter import Prefilter, serialised
 from diag.logs.matching import Hit, Matcher
-from diag.logs.records import Record, RecordReader, line_start
+from diag.logs.memory import Memory
+from diag.logs.records import Record, RecordReader
 from diag.logs.runs import is_trouble
-from diag.logs.spotting import MOST_REMEMBERED, Candidate, Candidates, lines_with_hits
+from diag.logs.spotting import Candidates, lines_with_hits
 from diag.logs.streams import numbered_label
 from diag.patterns import SlowPattern
 from diag.probes.failed_run import is_complaint
 
 MARKS = ("exited", "started", "ready")
 _AT_THE_END = ("stop_requested", "stopped", "complaint")
-IDS = b"0123456789abcdef"
 
 
 class Kind(NamedTuple):
@@ -64,7 +64,7 @@ class Kinds:
         rough = knowledge.rough(sources, list(texts))
         self._candidates = Candidates(self._prefilter(sources, serious, []), lambda: rough)
         self._closing = self._prefilter(sources, serious, [source for _, source in closing])
-        self._known: dict[tuple[object, ...], Kind | None] = {}
+        self._memory = Memory(knowledge, self._judge)
 
     def _prefilter(self, anywhere: list[str], serious: list[str], closing: list[str]) -> Prefilter:
         def build() -> bytes:
@@ -80,25 +80,11 @@ class Kinds:
 
     def notable(self, data: bytes, start: int) -> list[tuple[int, bytes, Kind]]:
         """The marks and the trouble in a block."""
-        judged = self._judged(data, self._candidates.find(data, start, bulk=True))
+        judged = self._memory.judged(data, self._candidates.find(data, start, bulk=True))
         return [line for line in judged if line[2].mark or line[2].topic]
 
     def closing(self, last_lines: bytes) -> list[tuple[int, bytes, Kind]]:
-        return self._judged(last_lines, lines_with_hits(last_lines, 0, self._closing.scan(last_lines)))
-
-    def _judged(self, data: bytes, candidates: list[Candidate]) -> list[tuple[int, bytes, Kind]]:
-        known, judged = self._known, []
-        if len(known) > MOST_REMEMBERED:
-            known.clear()
-        for begin, line, patterns in candidates:
-            # An indented line may be source code under a stack frame.
-            above = data[line_start(data, begin) : begin] if b"    " in line and begin else b""
-            key = ((above + line).translate(None, IDS), *patterns)
-            if key not in known:
-                known[key] = self._judge(above, line, patterns)
-            if kind := known[key]:
-                judged.append((begin, line, kind))
-        return judged
+        return self._memory.judged(last_lines, lines_with_hits(last_lines, 0, self._closing.scan(last_lines)))
 
     def _judge(self, above: bytes, raw: bytes, patterns: list[int]) -> Kind | None:
         record = self.reader.record_of(above, raw)

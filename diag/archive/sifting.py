@@ -71,7 +71,7 @@ class Sifter:
 
         try:
             with _open(task.location) as stream:
-                for member in unpacker.members(as_member(task.file, stream), task.file.size):
+                for member in unpacker.members(as_member(task.file, stream, skip), task.file.size):
                     if share.has(member.name) and (log := self._read(member, excerpts, skip, tick)):
                         logs.append(log)
         except OSError as error:

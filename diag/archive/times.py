@@ -6,8 +6,8 @@ from datetime import datetime
 
 from diag.logs.clock import DAY
 from diag.logs.lines import LineParser
+from diag.logs.memory import MOST_REMEMBERED
 from diag.logs.records import LONGEST_LINE, LOOK_BACK, line_start
-from diag.logs.spotting import MOST_REMEMBERED
 
 _CLOCK = re.compile(rb"(\d\d?):(\d\d):(\d\d)[.,\d]*")
 _COMPACT = re.compile(rb"\d{6}|\d:\d\d")

@@ -12,7 +12,7 @@ from diag.cases import BY_REPAIR, OPEN, REJECTED, RESOLVED
 from diag.cases.fingerprint import UNSTATED, Fingerprinter, failure_of, last_words
 from diag.cases.store import FILE_NAME, CaseStore
 from diag.engine.rank import HEALTHY, UNKNOWN
-from diag.errors import describe
+from diag.errors import DiagError, describe
 from diag.evidence import Gathered
 from diag.history import STORE_FILE
 from diag.knowledge.model import DEFAULT_BRANCH
@@ -142,7 +142,11 @@ class Answerer:
         return prompt(diagnosis, self._failure, last_words(self._gathered), self._knowledge)
 
     def _with_llm(self, diagnosis: Diagnosis, case: Row | None) -> Diagnosis:
-        settings = self._gathered.llm()
+        try:
+            settings = self._gathered.llm()
+        except DiagError as error:
+            self._warnings.append(f"no LLM was asked: {error}")
+            return diagnosis
         if not settings:
             return diagnosis
         # A thin fingerprint is shared by unrelated failures, so there an answer holds only after the same last words.

@@ -1,6 +1,5 @@
 """`diag kb` has commands of its own; each is one call of `KnowledgeBase`."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from diag.cases import OPEN, REJECTED, RESOLVED
 from diag.cases.base import Case, KnowledgeBase
 from diag.cli.options import add_common, add_state, profile_and_rules
-from diag.cli.output import emit, table
+from diag.cli.output import emit, table, write
 from diag.errors import InputError, describe
 from diag.masking import shorten
 from diag.text import day_and_time
@@ -140,7 +139,7 @@ def _export(base: KnowledgeBase, options: Namespace) -> None:
 
         emit(yaml.load(text, yaml.CSafeLoader), True, list)
     else:
-        sys.stdout.buffer.write(text.encode())  # YAML escapes control characters itself, and is always UTF-8
+        write(text, "utf-8")  # YAML escapes control characters itself, and is always UTF-8
 
 
 def _import(base: KnowledgeBase, options: Namespace) -> None:

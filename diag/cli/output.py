@@ -40,11 +40,15 @@ def emit(result: Any, as_json: bool, render: Callable[[Any], Iterable[str]]) -> 
         if as_json
         else "\n".join(map(printable, render(result)))
     )
+    write(text + "\n", getattr(sys.stdout, "encoding", None) or "ascii")
+
+
+def write(text: str, encoding: str) -> None:
     if sys.stdout is None:
         return
-    encoding = sys.stdout.encoding or "ascii"
     try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+        sys.stdout.flush()
     except BrokenPipeError:
         raise
     except OSError as error:

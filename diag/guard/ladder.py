@@ -1,5 +1,6 @@
 """What to do about one failure: wait, repair, restart, or climb to the LLM, failback and the last resort."""
 
+import os
 import time
 from typing import Any, NamedTuple
 
@@ -75,6 +76,10 @@ class _Climb:
             return _as_asked(service, self._seen)._replace(diagnosis=diagnosis)
         if diagnosis.targets and not plan and not refuted and not self._was_tried(remedies):
             return self._wait(diagnosis)  # nothing of it is ours to change
+        if plan and not outage.tried_edit and self._may_be_a_fix(plan):
+            outage.tried_edit = True
+            self._repairs.note("A blamed file was edited after the trouble began, so that edit is tried first")
+            return Step(RESTART, 0, diagnosis)
         outage.failures += 1
         if plan and (outage.repairs < service["max_restarts"] or next_rung(service, self._ledger) == RESTART):
             return self._repair(diagnosis, plan, others)
@@ -96,6 +101,13 @@ class _Climb:
 
     def _remedies(self, diagnosis: Diagnosis) -> list[Remedy]:
         return blame_of(self._inquiry.gathered, self._inquiry.writer, diagnosis).remedies
+
+    def _may_be_a_fix(self, plan: Plan) -> bool:
+        """The worker's complaint may be about a version that someone has since corrected."""
+        fault, onset = plan.remedy.fault, self._seen.onset
+        if onset is None or fault.probed or fault.unparsable:
+            return False
+        return any(os.path.exists(path) and os.stat(path).st_ctime > onset for path in plan.remedy.keys)
 
     def _was_tried(self, remedies: list[Remedy]) -> bool:
         return any(remedy.identity() in self._ledger.disproved for remedy in remedies)
@@ -152,5 +164,6 @@ def repair(service: Service, ledger: Ledger, step: Step, stopped_by_us: bool) ->
         if plan is None:
             raise OperationError("; ".join(repairs.notes))
         trial = repairs.make(plan, step.remedies[1:])
-    ledger.outage.repairs, ledger.outage.target_moved = ledger.outage.repairs + 1, False
+    ledger.outage.repairs += 1
+    ledger.outage.target_moved = ledger.outage.tried_edit = False
     return {"group": trial.group, "repair": plan.steps}

@@ -46,6 +46,7 @@ class Outage:
     held: str | None = None  # the case that the LLM said to wait on
     last_resort_used: bool = False
     target_moved: bool = False  # stopping the worker changed a blamed file
+    tried_edit: bool = False  # it was restarted on a file that was edited after it began to fail
 
 
 @dataclass
@@ -58,6 +59,7 @@ class Ledger:
     candidate: str | None = None  # the snapshot that the worker started or reloaded on
     not_before: float = 0
     rebooted_at: float = 0
+    start_seconds: float = 0  # that the latest worker which got well needed for that
     runs: int = 0
     cases: list[str] = field(default_factory=list)  # that the guard opened, oldest first
     incidents: list[dict[str, Any]] = field(default_factory=list)

@@ -29,11 +29,12 @@ class Observation(NamedTuple):
     marks: Marks  # of its logs, when the run began
     detail: str = ""  # what the failed check said; not masked
     hung: bool = False
+    onset: float | None = None  # when a live worker was first seen to fail
 
 
 def mark_logs(service: Service) -> Marks:
     logs = [*existing_logs(service.profile, []), service.layout.get("logs", "")]
-    return mark_ends(filter(os.path.exists, logs))
+    return mark_ends(logs)
 
 
 def examine(service: Service, seen: Observation, reason_given: str | None = None) -> Gathered:

@@ -81,7 +81,8 @@ class Capture:
     """One stream of one run."""
 
     def __init__(self, pipe: int, outlet: Outlet) -> None:
-        self._kept, self._cut, self._guard = bytearray(), False, threading.Lock()
+        self._kept, self._guard = bytearray(), threading.Lock()
+        self.size = 0  # of all that has passed
         self._thread = threading.Thread(target=self._pump, args=(pipe, outlet), daemon=True)
         self._thread.start()
 
@@ -90,18 +91,15 @@ class Capture:
             while data := stream.read(_PIECE):
                 with self._guard:
                     self._kept += data
-                    self._cut |= len(self._kept) > KEPT
+                    self.size += len(data)
                     del self._kept[:-KEPT]
                 outlet.put(data)
 
     def finish(self) -> None:
         self._thread.join(2.0)  # a process that was handed the pipe may hold it for ever
 
-    def forget(self) -> None:
+    def text(self, start: int) -> bytes:
+        """What is kept from that offset on. A line whose start is lost is left out."""
         with self._guard:
-            self._kept, self._cut = bytearray(), False
-
-    def text(self) -> bytes:
-        """From the start of a line."""
-        with self._guard:
-            return bytes(self._kept[self._kept.find(b"\n", 0, -1) + 1 if self._cut else 0 :])
+            skipped = start - (self.size - len(self._kept))
+            return bytes(self._kept[skipped if skipped >= 0 else self._kept.find(b"\n", 0, -1) + 1 :])

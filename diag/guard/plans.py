@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections import Counter
 from typing import NamedTuple
 
 from diag.blame import Remedy
@@ -16,7 +17,7 @@ from diag.history.images import ABSENT, DATABASE, FILE, LINK, NOTHING, Change, I
 from diag.history.snapshots import Saved
 from diag.knowledge.model import Entry
 from diag.probes.delta import FileChange
-from diag.probes.settings import format_of
+from diag.probes.settings import Unparsable, format_of, read_settings
 from diag.probes.store import examine
 
 ENVIRONMENT_FORMAT = "environment"
@@ -111,7 +112,8 @@ class Planner:
                     continue
                 after, step = self._contrast.holding(before, content), _keys_step([*rows.now, *rows.wanted], path)
                 plan = plan._replace(rows=[*plan.rows, rows], partial=plan.partial or partial)
-            elif named and before.kind == after.kind == FILE and (text := self._text(change, named)) is not None:
+            elif named and before.kind == after.kind == FILE and (part := self._part(change, named)):
+                named, text = part
                 after, step = self._contrast.holding(before, text), _keys_step(named, path)
                 if after == before:
                     continue
@@ -131,10 +133,23 @@ class Planner:
     def _sets_variables(self, path: str) -> bool:
         return (format_of(path, self._knowledge) or {}).get("id") == ENVIRONMENT_FORMAT
 
-    def _text(self, change: Change, keys: list[str]) -> bytes | None:
+    def _part(self, change: Change, keys: list[str]) -> tuple[list[str], bytes] | None:
+        """The keys to put back in a text file, and its content after that."""
         config = format_of(change.path, self._knowledge)
+        if not (config and "match" in config):
+            return None
         good, now = (self._contrast.content(change.path, image) for image in (change.after, change.before))
-        return narrowed(good, now, keys, config, self._knowledge) if config and "match" in config else None
+        try:
+            was, is_now = (
+                Counter(one.key for one in read_settings(side.decode("utf-8-sig", "replace"), config, self._knowledge))
+                for side in (good, now)
+            )
+        except Unparsable:
+            return None
+        # A new key may be a lost one misspelt, and only removing it would leave, say, a server without its password.
+        keys = sorted({*keys, *(was - is_now)}) if any(is_now[key] > was[key] for key in keys) else keys
+        text = narrowed(good, now, keys, config, self._knowledge)
+        return None if text is None else (keys, text)
 
     def _sound_store(self, change: Change) -> Entry | None:
         """Its layout, if it is a config store that is fit to be mended row by row."""

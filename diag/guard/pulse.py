@@ -6,7 +6,7 @@ import socket
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from time import monotonic
+from time import monotonic, time
 from typing import Any, NamedTuple
 
 from diag.guard.service import Service
@@ -46,6 +46,8 @@ class Pulse:
         self._problems: dict[str, str | None] = {}
         self._ended = threading.Event()
         self.trouble: Trouble | None = None
+        self.failing_since: float | None = None  # by the wall clock, as file times are
+        self.start_seconds: float | None = None
         self.passing = not (self._beats or self._checks)
         self.well_since = self._born if self.passing else None  # since its start, or since the last trouble
         if not self.passing:
@@ -84,6 +86,7 @@ class Pulse:
         counts = was_well or self._failures[source] or monotonic() >= self._ready_by
         self._failures[source] = self._failures[source] + bool(counts) if problem else 0
         self._problems[source] = problem
+        self.failing_since = (self.failing_since or time()) if any(self._problems.values()) else None
 
     def _conclude(self) -> None:
         before, enough = (self.trouble, self.passing), self._service["health_failures"]
@@ -97,6 +100,8 @@ class Pulse:
         heard = self._has_beaten or not self._beats
         passing = heard and self._has_passed == self._checks and not (trouble or any(self._problems.values()))
         self.well_since = None if trouble else self.well_since or (monotonic() if passing else None)
+        if passing and self.start_seconds is None:
+            self.start_seconds = monotonic() - self._born
         self.trouble, self.passing = trouble, passing
         if before != (trouble, passing):
             self._wake()

@@ -216,6 +216,9 @@ class _Recoverer:
         recovery = recovery._replace(remaining=inquiry.diagnosis)
         if not plan:
             return recovery._replace(outcome="failed")
+        if not (after or plan.remedy.fault.shows_in(inquiry.gathered, inquiry.diagnosis)):
+            repairs.note("Nothing says how to restart it, so the repair is untried; restart it, or give --restart-cmd")
+            return recovery._replace(outcome="unverified")
         controls.run(before)
         verdict = repairs.judge(inquiry)[0]
         controls.run(after if before or verdict == UNDONE else [])

@@ -82,7 +82,9 @@ class Repairs:
             return KEPT, []
         fault = trial.remedy.fault
         # Putting back only part of a file may itself be what the service now trips over.
-        unclear = inquiry is None or (trial.partial and inquiry.diagnosis.cause == UNKNOWN)
+        unclear = inquiry is None or (
+            trial.partial and inquiry.diagnosis.cause == UNKNOWN and not inquiry.gathered.status.alive
+        )
         if inquiry and not unclear and fault.gave_way_to(inquiry.gathered, inquiry.diagnosis):
             self.note(f"Repair {trial.group} stays: that fault is gone, and another remains")
             return KEPT, []
@@ -106,7 +108,8 @@ class Repairs:
     def notice_recurrence(self, case: str | None, inquiry: Inquiry | None) -> None:
         last = self._ledger.confirmed
         if last and abs(time.time() - last.resolved_at) < QUICK_RECURRENCE:
-            shows = inquiry and last.remedy and last.remedy.fault.shows_in(inquiry.gathered, inquiry.diagnosis)
+            fault = last.remedy.fault if last.remedy else None
+            shows = inquiry and fault and fault.shows_in(inquiry.gathered, inquiry.diagnosis, as_evidence=True)
             if shows or case == last.case:
                 self._ledger.confirmed = None
                 self._disprove(last)

@@ -11,17 +11,16 @@ from diag.guard.escalation import escalate
 from diag.guard.housekeeping import TIDY_EVERY, tidy
 from diag.guard.ladder import FINISH, REPAIR, RESTART, WAIT, Step
 from diag.guard.ledger import Ledger, Outage
-from diag.guard.observing import Observation, keep_output, mark_logs
+from diag.guard.observing import Observation, keep_output
 from diag.guard.pulse import Pulse, Trouble
 from diag.guard.service import Service
+from diag.guard.witness import Witness
 from diag.guard.worker import Worker
 from diag.logs.clock import iso
 from diag.masking import Masker
-from diag.probes.triage import Status, exit_fields
 from diag.processes import run_command
 
 HUNG_PATIENCE = 2.0  # seconds between SIGTERM and SIGKILL
-OOM_SAMPLE_EVERY = 10.0
 NEVER = float("inf")
 
 
@@ -30,8 +29,7 @@ class Run:
         self._crew, self._service = crew, crew.service
         crew.ledger.runs += 1
         self._nominate("at a start")
-        self._marks, self._environment = mark_logs(self._service), crew.launcher.environment(crew.ledger.variables)
-        self._oom_counts = [kernel.oom_kills()] * 2  # the older sample is surely from before any kill
+        self._environment, self._witness = crew.launcher.environment(crew.ledger.variables), Witness(self._service)
         self.worker = Worker(self._service["command"], self._environment, crew.stage)
         self._environment["MAINPID"] = str(self.worker.pid)
         self._begin(reloaded=False)
@@ -40,6 +38,7 @@ class Run:
         crew, service = self._crew, self._service
         # A service that is slow to start gets more time at each try.
         grace = service["start_timeout"] * 2 ** min(max(crew.ledger.outage.failures - 1, 0), 4)
+        grace = max(grace, 2 * crew.ledger.start_seconds)
         self._pulse = Pulse(service, crew.launcher.as_worker(self._environment), grace, crew.signals.wake)
         self._reloaded, self._doubts = reloaded, 0
         self._proved_for: float | None = None
@@ -49,7 +48,7 @@ class Run:
 
     def watch(self) -> float | None:
         """Returns how long to wait before the next start; None if there is to be none."""
-        crew, worker, sampled = self._crew, self.worker, monotonic()
+        crew, worker = self._crew, self.worker
         if crew.ledger.runs % TIDY_EVERY == 0 and self._service.roots:
             with suppress(OperationError):
                 crew.job(tidy)
@@ -68,10 +67,10 @@ class Run:
                     step = self._decide(self._seen(trouble))
                 elif proof_at <= now:
                     step = self._prove()
+                elif self._witness.next_sample <= now:
+                    self._witness.sample(worker, pulse)
                 else:
-                    if now - sampled >= OOM_SAMPLE_EVERY:
-                        self._oom_counts, sampled = [self._oom_counts[1], kernel.oom_kills()], now
-                    crew.signals.wait(min(look_at, proof_at, sampled + OOM_SAMPLE_EVERY) - now)
+                    crew.signals.wait(min(look_at, proof_at, self._witness.next_sample) - now)
                 if step and step.action == FINISH:
                     return None
                 if step and not crew.signals.stop and (delay := self._act(step, trouble)) is not None:
@@ -85,21 +84,7 @@ class Run:
             worker.stop(self._service["stop_timeout"])
 
     def _seen(self, trouble: Trouble | None = None) -> Observation:
-        worker, uptime = self.worker, int(self.worker.uptime() * 1000)
-        if worker.code is None:
-            status = Status(alive=True, uptime_ms=uptime, reason=trouble.reason if trouble else None)
-        else:
-            status = Status(worker.code, None, uptime) if worker.code >= 0 else Status(None, -worker.code, uptime)
-            # Others share the cgroup, so its count only tells who sent a SIGKILL.
-            killed = exit_fields(worker.code, None).get("signal") == "SIGKILL"
-            if killed and (kernel.oom_kills() or 0) > (self._oom_counts[0] or 0):
-                status = status._replace(reason="oom-kill")
-        output = (
-            [b"", worker.problem.encode(errors="replace")] if worker.problem else [c.text() for c in worker.captures]
-        )
-        return Observation(
-            self._crew.ledger.runs, status, output, self._marks, *(trouble[1:] if trouble else ("", False))
-        )
+        return self._witness.seen(self._crew.ledger.runs, self.worker, trouble, self._pulse.failing_since)
 
     def _decide(self, seen: Observation) -> Step:
         crew = self._crew
@@ -174,9 +159,7 @@ class Run:
         self._nominate("at a reload")
         with suppress(OperationError):
             crew.job(_keep, self._seen())
-        self._marks = mark_logs(self._service)
-        for capture in self.worker.captures:
-            capture.forget()
+        self._witness = Witness(self._service, self.worker)
         if not command:
             self.worker.send(signal.SIGHUP)
         elif (
@@ -206,6 +189,8 @@ class Run:
 
     def _prove(self) -> Step | None:
         crew, seen, since = self._crew, self._seen(), self._pulse.well_since
+        if not self._reloaded:
+            crew.ledger.start_seconds = self._pulse.start_seconds or 0
         was_failing = crew.ledger.outage != Outage()
         try:
             proof = crew.job(proving.prove, seen, self._reloaded, cancellable=True)

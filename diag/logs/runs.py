@@ -1,13 +1,15 @@
 """Keeps only the run that failed. Logs hold earlier runs and fixed faults, and sometimes the start of the next run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from diag.logs.clock import DAY
+from diag.logs.heads import HEAD
 from diag.logs.matching import Hit, exact_hits
 from diag.logs.records import Record
 from diag.logs.streams import Stream
+from diag.logs.tails import TAIL
 from diag.probes.triage import Status, exit_fields
 
 SLACK = 0.25  # seconds; a timestamp that is cut to whole ones gets one more
@@ -24,7 +26,7 @@ class Restarts(NamedTuple):
 class Run(NamedTuple):
     streams: list[Stream]
     restarts: Restarts | None
-    cut_off: list[str]  # logs in which the run began before the part that was read
+    cut_off: list[str]  # the parts of the run that were not read
 
 
 def failed_run(streams: list[Stream], status: Status, since: float | None) -> Run:
@@ -50,16 +52,26 @@ def failed_run(streams: list[Stream], status: Status, since: float | None) -> Ru
         for stream, records in zip(streams, kept, strict=True)
         if stream.tails and stream.tails[-1].modified
     )
-    cut, cut_off = [], []
+    cut, cut_off = [], list[str]()
     for stream, records in zip(streams, kept, strict=True):
         records = _not_before(records, start_of_run, coarse=1)
         # A file's own time dates the lines that have none, give or take the zone in which the others were written.
         if start_of_run is not None and dated and 0 < stream.tails[-1].modified < start_of_run - DAY:
             records = [record for record in records if record.line.time is not None]
-        if records and records[0] is stream.records[0] and not stream.tails[0].whole:
-            cut_off.append(stream.tails[0].name)
+        cut_off += _unread(stream, records)
         cut.append(stream._replace(records=records))
     return Run(cut, max(filter(None, restarts), key=lambda found: len(found.times), default=None), cut_off)
+
+
+def _unread(stream: Stream, kept: list[Record]) -> Iterator[str]:
+    for number, tail in enumerate(stream.tails):
+        if not tail.whole and next((record for record in stream.records if record.file == number), None) in kept:
+            head, last = tail.head, f"the last {TAIL >> 20} MB"
+            if head:
+                start = "the run's" if head.of_the_run else "its"
+                yield f"{tail.name}: {head.gap / 2**20:,.0f} MB between {start} first {HEAD >> 10} KB and {last}"
+            else:
+                yield f"{tail.name}: the run's lines before {last}"
 
 
 def is_trouble(record: Record) -> bool:

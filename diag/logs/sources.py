@@ -40,7 +40,7 @@ def mark_ends(paths: Paths) -> Marks:
     return {
         (status.st_dev, status.st_ino): Mark(status.st_size, status.st_mtime_ns, _before(name, status.st_size))
         for path in path_list(paths)
-        for name, status in _files_at(path, lambda _: None)
+        for name, status in _files_at(path, lambda _: None, False)
         if stat.S_ISREG(status.st_mode)
     }
 
@@ -53,14 +53,14 @@ def _before(path: str, offset: int) -> bytes:
         return b""
 
 
-def find_files(paths: Paths, skip: Skip, marks: Marks | None = None) -> list[LogFile]:
+def find_files(paths: Paths, skip: Skip, marks: Marks | None = None, *, must_exist: bool = True) -> list[LogFile]:
     """With `marks`, only plain files that have changed since."""
     files: dict[object, LogFile] = {}
     for path in path_list(paths):
         if path == STDIN:
             files[path] = LogFile(path, 0, 0, True)
             continue
-        for name, status in _files_at(path, skip):
+        for name, status in _files_at(path, skip, must_exist):
             inode = status.st_dev, status.st_ino
             mark = marks.get(inode) if marks else None
             if (mark and mark[:2] == (status.st_size, status.st_mtime_ns)) or (marks is not None and is_packed(name)):
@@ -75,12 +75,12 @@ def find_files(paths: Paths, skip: Skip, marks: Marks | None = None) -> list[Log
     return list(files.values())
 
 
-def _files_at(path: str, skip: Skip) -> Iterable[tuple[str, os.stat_result]]:
+def _files_at(path: str, skip: Skip, must_exist: bool) -> Iterable[tuple[str, os.stat_result]]:
     try:
         status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        raise InputError(f"{path}: no such file or folder; check the path") from None
-    except OSError as error:
+    except (OSError, ValueError) as error:
+        if must_exist and isinstance(error, FileNotFoundError | NotADirectoryError | ValueError):
+            raise InputError(f"{path}: no such file or folder; check the path") from None
         skip(f"{path}: {describe(error)}")
         return []
     return _walk(path, skip) if stat.S_ISDIR(status.st_mode) else [(path, status)]
@@ -101,8 +101,7 @@ def members(file: LogFile, skip: Skip) -> Iterator[Member]:
     """The plain logs in a file. Damage ends the part that it is in, and is reported."""
     try:
         with open_log(file.path) as stream:
-            source = io.BufferedReader(_NamedPipe(file.path, stream, skip)) if _is_named_pipe(file, stream) else stream
-            yield from Unpacker(skip).members(as_member(file, source), file.size)
+            yield from Unpacker(skip).members(as_member(file, stream, skip), file.size)
     except OSError as error:
         skip(f"{file.path}: {describe(error)}")
 
@@ -139,7 +138,8 @@ class _NamedPipe(io.RawIOBase):
         return size
 
 
-def as_member(file: LogFile, stream: IO[bytes]) -> Member:
+def as_member(file: LogFile, stream: IO[bytes], skip: Skip) -> Member:
+    stream = io.BufferedReader(_NamedPipe(file.path, stream, skip)) if _is_named_pipe(file, stream) else stream
     return Member("stdin" if file.path == STDIN else file.path, stream, file.modified, stream.seekable())
 
 

@@ -1,22 +1,19 @@
 """Finds the lines of a block that match a signature of an event, without reading the others."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable
 from itertools import accumulate
 from operator import itemgetter
-from typing import NamedTuple
 
-from diag.knowledge.model import Entry, Knowledge
+from diag.knowledge.model import Knowledge
 from diag.knowledge.prefilter import Prefilter
-from diag.logs.matching import Matcher
-from diag.logs.records import LONGEST_LINE, LOOK_BACK, RecordReader, line_start
+from diag.logs.matching import Hit, Matcher
+from diag.logs.memory import Candidate, Memory
+from diag.logs.records import LONGEST_LINE, LOOK_BACK, NEWLINE, RecordReader, line_start
 
+NEARBY = 600  # bytes
 CROWDED = 1500  # with a candidate in fewer bytes than this, the rough prefilter saves nothing
-MOST_REMEMBERED = 20_000
-# Lines that differ only in numbers and ids get one verdict. Numbers that matter are told apart by the prefilter.
-_WITHOUT_IDS = bytes.maketrans(b"123456789abcdef", b"0" * 15)
-
-Candidate = tuple[int, bytes, list[int]]  # a line's offset, the line, and the patterns that may match it
 
 
 class Candidates:
@@ -40,49 +37,30 @@ class Candidates:
         return [(*rough[index][:2], found) for index, found in sorted(patterns.items())]
 
 
-class Spot(NamedTuple):
-    """What one kind of line means."""
-
-    signature: Entry
-    text: str
-    focus: str
-
-
 class Spotter:
     def __init__(self, knowledge: Knowledge) -> None:
         self._candidates = Candidates(knowledge.events.prefilter, lambda: knowledge.rough_events)
         self._reader = RecordReader(knowledge)
         self.matcher = Matcher(knowledge)
-        self._verdicts: dict[tuple[object, ...], int] = {}
-        self.meanings: list[list[Spot]] = []
+        self._memory = Memory(knowledge, lambda above, line, _: tuple(self.events(above, line)))
 
-    def spots(self, data: bytes, start: int, *, bulk: bool) -> dict[int, list[int]]:
-        """For each index into `meanings`, where the lines that have that meaning begin."""
-        if len(self._verdicts) > MOST_REMEMBERED:
-            self._verdicts, self.meanings = {}, []
-        found: dict[int, list[int]] = {}
-        for begin, line, patterns in self._candidates.find(data, start, bulk=bulk):
-            # An indented line may be source code under a stack frame.
-            above = data[line_start(data, begin) : begin] if b"    " in line and begin else b""
-            key = ((above + line).translate(_WITHOUT_IDS), *patterns)
-            verdict = self._verdicts.get(key)
-            if verdict is None:
-                verdict = self._verdicts[key] = self._judge(above, line)
-            if verdict >= 0:
-                found.setdefault(verdict, []).append(begin)
+    def spots(self, data: bytes, start: int, *, bulk: bool) -> dict[tuple[str, ...], list[int]]:
+        """For each set of signatures, where the lines that match it begin."""
+        found = defaultdict(list)
+        for begin, _, signatures in self._memory.judged(data, self._candidates.find(data, start, bulk=bulk)):
+            found[signatures].append(begin)
         return found
 
-    def _judge(self, above: bytes, line: bytes) -> int:
+    def events(self, above: bytes, line: bytes) -> dict[str, Hit]:
+        """By signature."""
         record = self._reader.record_of(above, line)
         self.matcher.annotate(record, in_full=False)
         routine = record.line.level in ("info", "debug")
-        meaning = [
-            Spot(hit.signature, hit.sentence.text, hit.match[0])
+        return {
+            hit.signature["id"]: hit
             for hit in record.hits
             if not routine or hit.signature.get("any_level") or "cause" not in hit.signature
-        ]
-        self.meanings += [meaning] if meaning else []
-        return len(self.meanings) - 1 if meaning else -1
+        }
 
     def time_at(self, data: bytes, begin: int) -> float | None:
         """A line without a time, such as one in a trace, has that of the nearest line above it."""
@@ -104,8 +82,17 @@ def lines_with_hits(data: bytes, start: int, hits: list[tuple[int, int]]) -> lis
         if end > done:
             floor = end - reach if end - done > reach else done
             begin = data.rfind(b"\n", floor, end - 1) + 1 or floor
-            done = data.find(b"\n", end - 1, end + reach) + 1 or end + reach
+            done = stop = data.find(b"\n", end - 1, end + reach) + 1
+            if not stop or (begin > start and data[begin - 1] != NEWLINE):
+                begin, stop, done = _around(data, begin, end, stop)
             patterns = []
-            lines.append((begin, data[begin:done], patterns))
+            lines.append((begin, data[begin:stop], patterns))
         patterns.append(pattern)
     return lines
+
+
+def _around(data: bytes, begin: int, end: int, stop: int) -> tuple[int, int, int]:
+    """Of a line too long to judge whole, the part around a hit, and up to where further hits are well inside it."""
+    if begin and data[begin - 1] != NEWLINE:
+        begin = max(end - NEARBY, data.rfind(b"\n", max(end - NEARBY, 0), begin) + 1)
+    return (begin, stop, stop) if 0 < stop <= end + NEARBY else (begin, end + NEARBY, end + NEARBY // 2)

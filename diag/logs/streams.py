@@ -11,6 +11,7 @@ from diag.logs.tails import Tail
 LAST_LINES = 40
 LINES_PER_PATTERN = 10  # the latest; a thousand repeats of one error cost no more, and hide no other
 LINES_IF_COUNTED = 100  # for facts that a rule counts, and for the marks that a crash loop is counted by
+_USUAL_LINE = 100  # bytes
 _RUN_MARKS = ("started", "launched", "exited")
 
 
@@ -42,8 +43,11 @@ class StreamReader:
                     record.file, record.position, record.unread, unread = number, base + record.offset, unread, 0
                     record.among_last = record.end > last_lines
                     self.matcher.annotate(record)
+                    if not tail.of_the_run:  # what went wrong there may have been mended many runs ago
+                        record.hits = [hit for hit in record.hits if "cause" not in hit.signature]
+                        record.line.level, record.roles = "info", record.roles - {"complaint"}
                     records.append(record)
-            unread += tail.data.count(b"\n", done)
+            unread += tail.data.count(b"\n", done) + tail.gap // _USUAL_LINE
             base += len(tail.data)
         _mark_echoes(records)
         return Stream(tails, records)

@@ -1,4 +1,4 @@
-"""The end of each log, which is all that a diagnosis reads. A log and its rotations are one series."""
+"""The end of each log, and the start of a long run: all that a diagnosis reads. Rotations are one series."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from diag.errors import describe
+from diag.logs.heads import HEAD, RunClock, find_start
 from diag.logs.records import clean
 from diag.logs.sources import LogFile, members
 from diag.logs.unpacking import BLOCK, Member, Skip, is_packed
@@ -27,6 +28,9 @@ class Tail(NamedTuple):
     first_line: int  # negative when counted from the end of the file
     whole: bool
     modified: float
+    gap: int = 0  # bytes that were not read between it and the next
+    of_the_run: bool = True  # False for a file's head, which may be from an earlier run
+    head: "Tail | None" = None
 
 
 def of_text(name: str, text: str) -> Tail:
@@ -35,11 +39,9 @@ def of_text(name: str, text: str) -> Tail:
 
 def series_of(name: str) -> tuple[str, tuple[int, str]]:
     """The series of a file, and a key that sorts its files from oldest to newest."""
-    outermost = name.partition("!")[0]
-    base = os.path.basename(name.rpartition("!")[2])
+    inner_folder, base = os.path.split(name.rpartition("!")[2])
     base = os.path.splitext(base)[0] if is_packed(base) else base
-    inner_folder = os.path.dirname(name.rpartition("!")[2]) if "!" in name else ""
-    folder = os.path.join(os.path.dirname(outermost), inner_folder)
+    folder = os.path.join(os.path.dirname(name.partition("!")[0]), inner_folder) if "!" in name else inner_folder
     if match := _ROTATION.search(base):
         index = match["index"]
         age = (-int(index) - 1 if index.isdigit() else -1, "") if index else (0, match["date"])
@@ -47,13 +49,14 @@ def series_of(name: str) -> tuple[str, tuple[int, str]]:
     return os.path.join(folder, base), (0 if "!" in name or is_packed(name) else 1, "~")
 
 
-def read_tails(files: list[LogFile], skip: Skip) -> list[list[Tail]]:
+def read_tails(files: list[LogFile], skip: Skip, clock: RunClock | None = None) -> list[list[Tail]]:
     """Each series' tails, oldest first."""
     series: dict[str, list[tuple[tuple[int, str], Tail]]] = {}
     unopened, budget = [], PACKED_BUDGET
-    newest_first = sorted(files, key=lambda file: (series_of(file.path)[1], file.modified), reverse=True)
+    places = {file.path: series_of(file.path) for file in files}
+    newest_first = sorted(files, key=lambda file: (places[file.path][1], file.modified), reverse=True)
     for file in sorted(newest_first, key=lambda file: is_packed(file.path)):
-        held = sum(len(tail.data) for _, tail in series.get(series_of(file.path)[0], ()))
+        held = sum(len(tail.data) for _, tail in series.get(places[file.path][0], ()))
         if held >= ENOUGH:
             continue
         if is_packed(file.path) and not file.named and any(tail.data for found in series.values() for _, tail in found):
@@ -64,7 +67,7 @@ def read_tails(files: list[LogFile], skip: Skip) -> list[list[Tail]]:
         for member in members(file, skip):
             name, age = series_of(member.name)
             try:
-                series[name] = _newest([*series.get(name, ()), (age, _tail(member, file.start))])
+                series[name] = _newest([*series.get(name, ()), (age, _tail(member, file.start, clock))])
             except OSError as error:
                 skip(f"{member.name}: {describe(error)}")
             if len(series) > MOST_SERIES:
@@ -73,7 +76,7 @@ def read_tails(files: list[LogFile], skip: Skip) -> list[list[Tail]]:
     if unopened:
         more = f" and {len(unopened) - 1} more" if len(unopened) > 1 else ""
         skip(f"{unopened[0]}{more}: older or further logs; name a file to have it read")
-    return [[tail for _, tail in series[name]] for name in sorted(series)]
+    return [[part for _, tail in series[name] for part in (tail.head, tail) if part] for name in sorted(series)]
 
 
 def _newest(tails: Iterable[tuple[tuple[int, str], Tail]]) -> list[tuple[tuple[int, str], Tail]]:
@@ -83,7 +86,7 @@ def _newest(tails: Iterable[tuple[tuple[int, str], Tail]]) -> list[tuple[tuple[i
     return kept
 
 
-def _tail(member: Member, start: int) -> Tail:
+def _tail(member: Member, start: int, clock: RunClock | None) -> Tail:
     stream, lines_before = member.stream, 0
     size = os.fstat(stream.fileno()).st_size if member.seekable else 0
     from_end, whole = size > COUNTED, True
@@ -103,4 +106,19 @@ def _tail(member: Member, start: int) -> Tail:
         data, lines_before = data[cut + 1 :], lines_before + 1
     data = clean(data)
     first_line = -(data.count(b"\n") + (data[-1:] != b"\n")) if from_end else lines_before + 1
-    return Tail(member.name, data, first_line, whole, member.modified)
+    head = _head(member, start, size, size - len(data), clock) if size and not whole else None
+    return Tail(member.name, data, first_line, whole, member.modified, head=head)
+
+
+def _head(member: Member, start: int, size: int, end: int, clock: RunClock | None) -> Tail | None:
+    descriptor = member.stream.fileno()
+    found = start or (find_start(descriptor, size, clock) if clock else None)
+    begin = found or 0
+    data = os.pread(descriptor, max(min(HEAD, end - begin - 1), 0), begin)
+    skipped = data.find(b"\n") + 1 if begin != start else 0
+    data, begin = data[skipped : data.rfind(b"\n") + 1], begin + skipped
+    # Counting the lines before it would mean reading them.
+    name = f"{member.name} from byte {begin}" if begin else member.name
+    return (
+        Tail(name, clean(data), 1, True, member.modified, end - begin - len(data), found is not None) if data else None
+    )

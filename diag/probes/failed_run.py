@@ -10,7 +10,7 @@ from diag.logs.matching import Hit
 from diag.logs.records import Record, Sentence
 from diag.logs.runs import Restarts, failed_run, is_trouble
 from diag.logs.streams import Stream, StreamReader
-from diag.logs.tails import TAIL, Tail, of_text
+from diag.logs.tails import Tail, of_text
 from diag.masking import Masker
 from diag.probes.triage import Status, exit_fields
 
@@ -55,7 +55,7 @@ def probe_logs(
         findings.facts.append(_restarts(run.restarts))
     for tails in series:
         findings.add("log", {"text": tails[-1].data[-SEARCHABLE:].decode(errors="replace")})
-    findings.not_checked += [f"{name}: the run's lines before the last {TAIL >> 20} MB" for name in run.cut_off]
+    findings.not_checked += run.cut_off
     findings.not_checked += reader.matcher.too_slow.values()
     return placed
 

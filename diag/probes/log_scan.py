@@ -7,6 +7,8 @@ from diag.knowledge import load_knowledge
 from diag.knowledge.model import Knowledge
 from diag.logs.blocks import Block, Piece, blocks, pieces
 from diag.logs.clock import When, iso, parse_window
+from diag.logs.memory import line_above
+from diag.logs.records import LONGEST_LINE
 from diag.logs.sources import find_files
 from diag.logs.spotting import Spotter
 from diag.logs.unpacking import BLOCK
@@ -16,6 +18,7 @@ from diag.places import Paths
 from diag.report import plain
 
 Key = tuple[str, str]  # "signature" or "cause", and an id
+Example = tuple[str, bytes, bytes]  # the file, the line above and the line
 BLOCKS_IN_ORDER = 16  # a stretch of one log this long is taken to be in order of time
 WORTH_FORKING = 2 << 20
 
@@ -53,7 +56,7 @@ class _Tally(NamedTuple):
     lines: int
     first: float | None
     last: float | None
-    example: tuple[str, str, str]  # the file, the line and its matching words
+    example: Example
 
     def plus(self, later: "_Tally") -> "_Tally":
         times = [time for time in (self.first, self.last, later.first, later.last) if time is not None]
@@ -63,7 +66,7 @@ class _Tally(NamedTuple):
 class _Span:
     """Lines whose times have not been read yet. Only the first and the last will be."""
 
-    def __init__(self, example: tuple[str, str, str], data: bytes, begin: int) -> None:
+    def __init__(self, example: Example, data: bytes, begin: int) -> None:
         self.example = example
         self.lines = 0
         self.first = self.last = data, begin
@@ -112,8 +115,10 @@ def log_scan(
         raise InputError(f"no log could be read ({reason}); name a log file, folder or archive")
 
     mask, entries, signatures = Masker(knowledge), knowledge.by_id("fact"), []
-    for name, (lines, first, last, (file, text, focus)) in total.ranked("signature"):
-        fact, cause, example = entries[name]["fact"], entries[name].get("cause"), mask.excerpt(text, focus)
+    for name, (lines, first, last, (file, above, line)) in total.ranked("signature"):
+        hit = scanner.spotter.events(above, line).get(name)
+        example = mask.excerpt(hit.sentence.text, hit.match[0]) if hit else mask.excerpt(line.decode(errors="replace"))
+        fact, cause = entries[name]["fact"], entries[name].get("cause")
         signatures.append(SignatureHits(name, fact, cause, lines, iso(first), iso(last), file, example))
     causes = [CauseHits(name, tally.lines, iso(tally.first), iso(tally.last)) for name, tally in total.ranked("cause")]
     return Scan(signatures, causes, total.files, total.bytes, sorted(set(total.skipped)))
@@ -121,7 +126,8 @@ def log_scan(
 
 class _Scanner:
     def __init__(self, knowledge: Knowledge, since: float, until: float) -> None:
-        self._spotter = Spotter(knowledge)
+        self.spotter = Spotter(knowledge)
+        self._signatures = knowledge.by_id("fact")
         self._windowed = (since, until) != parse_window(None, None)
         self._since, self._until = since, until
 
@@ -133,27 +139,30 @@ class _Scanner:
             count.files, count.bytes = count.files + block.first, count.bytes + block.size
             self._count_block(block, spans)
         self._settle(spans, count)
-        count.skipped += self._spotter.matcher.too_slow.values()
+        count.skipped += self.spotter.matcher.too_slow.values()
         return count
 
     def _count_block(self, block: Block, spans: dict[Key, _Span]) -> None:
-        spotter, data = self._spotter, block.data
-        for verdict, begins in spotter.spots(data, block.start, bulk=block.size >= BLOCK // 2).items():
+        spotter, data = self.spotter, block.data
+        for names, begins in spotter.spots(data, block.start, bulk=block.size >= BLOCK // 2).items():
             if self._windowed:
                 times = ((begin, spotter.time_at(data, begin)) for begin in begins)
                 begins = [begin for begin, time in times if time is None or self._since <= time <= self._until]
-            keys = {}
-            for signature, text, focus in spotter.meanings[verdict] if begins else ():
-                keys["signature", signature["id"]] = block.name, text, focus
-                keys |= {("cause", signature["cause"]): (block.name, text, focus)} if "cause" in signature else {}
-            for key, example in keys.items():
-                span = spans.get(key) or spans.setdefault(key, _Span(example, data, begins[0]))
+            causes = {self._signatures[name].get("cause") for name in names} - {None}
+            keys = [*(("signature", name) for name in names), *(("cause", str(cause)) for cause in causes)]
+            for key in keys if begins else ():
+                span = spans.get(key) or spans.setdefault(key, _Span(_example(block, begins[0]), data, begins[0]))
                 span.lines += len(begins)
                 if span.last[0] is not data or span.last[1] < begins[-1]:
                     span.last = data, begins[-1]
 
     def _settle(self, spans: dict[Key, _Span], count: _Count) -> None:
         for key, span in spans.items():
-            ends = [time for place in (span.first, span.last) if (time := self._spotter.time_at(*place)) is not None]
+            ends = [time for place in (span.first, span.last) if (time := self.spotter.time_at(*place)) is not None]
             count.add(key, _Tally(span.lines, min(ends, default=None), max(ends, default=None), span.example))
         spans.clear()
+
+
+def _example(block: Block, begin: int) -> Example:
+    line = block.data[begin : block.data.find(b"\n", begin, begin + LONGEST_LINE) + 1 or begin + LONGEST_LINE]
+    return block.name, line_above(block.data, begin) if b"    " in line else b"", line
