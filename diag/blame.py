@@ -103,7 +103,7 @@ def state_of(path: str, knowledge: Knowledge) -> str:
     if image.kind == DATABASE:
         try:
             with in_memory(held[-1]) as connection:
-                store, rows = read_store(connection, knowledge)
+                store, rows = read_store(connection, knowledge, whole=False)
         except sqlite3.DatabaseError:
             return DAMAGED
         if store:

@@ -9,6 +9,7 @@ import time
 from collections import Counter
 
 import pytest
+from common import varied_log
 from planted import ENDINGS, FORMATS, Writer, plant, tar_gz
 from support import INCIDENTS, refusal, run, run_json, write
 
@@ -307,3 +308,10 @@ WORK = [(9000 + n, f"[agent] text from cli → response ({n}ms)") for n in range
 )
 def test_what_is_one_incident_and_what_is_none(files, expected, tmp_path):
     assert counts(analyze(tmp_path, files)) == expected
+
+
+def test_many_writers_of_one_log_give_the_same_with_and_without_the_index(tmp_path, monkeypatch):
+    (tmp_path / "all.log").write_bytes(b"".join(varied_log(12 * 10**6, 7, fault_share=0.01)))
+    indexed = diag.analyze(tmp_path)
+    monkeypatch.setattr("diag.archive.windows.WORTH_INDEXING", 10**9)
+    assert indexed == diag.analyze(tmp_path) and len({host for group in indexed.groups for host in group.hosts}) > 8

@@ -158,7 +158,7 @@ def test_only_the_end_of_a_huge_log_is_read_and_the_gap_is_named(tmp_path, knowl
         log.write(b"\nINFO hello\nFATAL out of memory\nbye\n")
     answer = diag.locate(tmp_path, exit_code=1, knowledge=knowledge)
     assert (answer.cause, answer.evidence[0].line) == ("process.oom", -2)
-    assert any("before the last 4 MB" in text for text in answer.not_checked)
+    assert any("between its first 256 KB and the last 4 MB" in text for text in answer.not_checked)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from diag.archive.stories import SAME_MOMENT, Log, Sifted
 from diag.archive.telling import Reading, Teller
 from diag.archive.times import Days, Times
 from diag.archive.voices import EVERYONE, Voice, Voices
-from diag.archive.windows import Window, windows
+from diag.archive.windows import Indexer, Window, windows
 from diag.errors import describe
 from diag.knowledge.model import Knowledge
 from diag.logs.lines import LineParser
@@ -112,6 +112,7 @@ class _Cast:
         self._tellers: dict[tuple[str, str], Teller] = {}
         self._aliases: dict[tuple[str, str], Teller] = {}
         self._last_troubled: dict[str, Teller] = {}  # on each host
+        self._indexer = Indexer()
         self.crowded = False
 
     def _teller(self, voice: Voice) -> Teller:
@@ -150,6 +151,7 @@ class _Cast:
         return self._teller(voice)
 
     def leave(self, window: Window) -> None:
+        self._indexer.index(window, {one.voice.needles[0] for one in self._tellers.values() if one.is_followed})
         for teller in self._tellers.values():
             teller.leave(window)
 

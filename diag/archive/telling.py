@@ -139,6 +139,11 @@ class Teller:
         return not (self._runs or self._reports or self._start or self._error or self.last_error)
 
     @property
+    def is_followed(self) -> bool:
+        """In a shared log, its latest error may yet prove to be among its last lines."""
+        return bool(self.voice.needles and self._followed)
+
+    @property
     def error_time(self) -> float | None:
         error = self._error or self.last_error
         return error.time if error else None
@@ -204,12 +209,14 @@ class Teller:
             self._end_run(self._exit_end)
         if self._error and self._error.offset < window.end - MARGIN:
             self._settle_error()
-        if self.voice.needles and self._followed:
+        if self.is_followed and self._carried and window.places.get(self.voice.needles[0]) == []:
+            self._followed -= 1
+        elif self.is_followed:
             lines = self._lines(self._offset, window.end, LAST_LINES + 1)
             error = self._error or self.last_error
             among_them = error is not None and (count_lines(lines) <= LAST_LINES or lines[0].offset <= error.offset)
             self._followed = self._followed - 1 if among_them else 0
-            numbered = (one._replace(number=one.number or window.line_number(one.offset)) for one in lines)
+            numbered = (one if one.number else one._replace(number=window.line_number(one.offset)) for one in lines)
             self._carried = list(numbered) if among_them else []
 
     def story(self, window: Window) -> Story:

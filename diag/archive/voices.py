@@ -12,6 +12,7 @@ from diag.logs.lines import LineParser
 from diag.logs.records import LONGEST_LINE, LOOK_BACK, line_start
 
 SAMPLE_LINES = 12
+OF_AN_ENDLESS_LINE = 1000  # bytes
 _SHAPE = bytes.maketrans(
     bytes(range(48, 58)) + bytes(range(65, 91)) + bytes(range(97, 123)), b"0" * 10 + b"A" * 26 + b"a" * 26
 )
@@ -26,6 +27,8 @@ class Stretch(NamedTuple):
     number: int = 0  # of the first, once it has been counted
 
     def between(self, begin: int, end: int) -> "Stretch":
+        if begin <= self.offset <= end - len(self.text):
+            return self
         skipped = max(begin - self.offset, 0)
         number = self.number and self.number + self.text.count(b"\n", 0, skipped)
         return Stretch(self.offset + skipped, self.text[skipped : max(end - self.offset, 0)], number)
@@ -125,6 +128,8 @@ class Voices:
                 break
             start = data.rfind(b"\n", floor, start - 1) + 1 or floor
         start = max(start, end - LONGEST_LINE * 2)
+        if end - start > LONGEST_LINE and data.find(b"\n", start, end - 1) < 0:
+            start = end - OF_AN_ENDLESS_LINE
         text = data[start:end]
         if voice.owns_all(text):
             return [Stretch(base + start, text)] if text else []
@@ -132,10 +137,13 @@ class Voices:
 
     def _backwards(self, voice: Voice, window: Window, floor: int, end: int) -> Iterator[Stretch]:
         data, limit = window.data, end
-        while (found := data.rfind(voice.needles[0], floor, end)) >= 0:
+        while (found := window.find_last(voice.needles[0], floor, end)) >= 0:
             begin = data.rfind(b"\n", floor, found) + 1 or floor
             line_end = data.find(b"\n", found, limit) + 1 or limit
-            line, end = data[begin : min(line_end, begin + LONGEST_LINE)], begin
+            line, end = (
+                data[begin : line_end if line_end - begin <= LONGEST_LINE else begin + OF_AN_ENDLESS_LINE],
+                begin,
+            )
             if voice.owns(line) and (begin == found or data[found - 1] not in _NAME_BYTES):
                 yield Stretch(window.base + begin, line + data[line_end : self._trace_end(data, line, line_end, limit)])
                 limit = begin

@@ -32,7 +32,9 @@ def export_cases(base: KnowledgeBase, service: str | None) -> str:
         | failure_in(row)._asdict()
         for row in rows
     ]
-    return yaml.safe_dump({"format": FORMAT, "cases": cases}, sort_keys=False, allow_unicode=True, width=10**6)
+    return yaml.dump(
+        {"format": FORMAT, "cases": cases}, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=10**6
+    )
 
 
 def import_cases(base: KnowledgeBase, paths: Paths) -> dict[str, int]:

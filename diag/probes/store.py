@@ -90,8 +90,9 @@ def examine(connection: sqlite3.Connection, path: str, size: int, knowledge: Kno
     problems = [str(row[0]) for row in connection.execute("PRAGMA integrity_check(3)")]
     if problems != ["ok"]:
         raise sqlite3.IntegrityError(" ".join(problems[0].split()))
-    store, rows = read_store(connection, knowledge)
-    if (store and not rows) or not connection.execute("SELECT 1 FROM sqlite_master WHERE type = 'table'").fetchone():
+    store, rows = read_store(connection, knowledge, whole=False)
+    anything = f'SELECT 1 FROM "{store["table"]}"' if store else "SELECT 1 FROM sqlite_master WHERE type = 'table'"
+    if not connection.execute(anything).fetchone():
         return Inspection(DbCheck(path, "missing", "it holds no settings" if size else "the file is empty", []))
     sources = _sources(store, rows, knowledge, mask) if store else []
     bad = [item for source in sources for item in source.items if not item.ok]
@@ -107,11 +108,16 @@ def _forbidden(path: str) -> bool:
     return False
 
 
-def read_store(connection: sqlite3.Connection, knowledge: Knowledge) -> tuple[Entry | None, dict[str, str]]:
+def read_store(
+    connection: sqlite3.Connection, knowledge: Knowledge, *, whole: bool = True
+) -> tuple[Entry | None, dict[str, str]]:
+    """Unless `whole`, only the rows that its entry speaks of."""
     for store in knowledge.entries["store"]:
         columns = {name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", [store["table"]])}
         if {"key", "value"} <= columns:
-            rows = connection.execute(f'SELECT CAST(key AS TEXT), CAST(value AS TEXT) FROM "{store["table"]}"')
+            starts = ["" if whole else store.get("settings", ""), store["sources"], store.get("selected_by", "\n")]
+            sql = f'SELECT CAST(key AS TEXT), CAST(value AS TEXT) FROM "{store["table"]}"'
+            rows = connection.execute(f"{sql} WHERE 1 IN (instr(key, ?), instr(key, ?), instr(key, ?))", starts)
             return store, {key or "": value or "" for key, value in rows}
     return None, {}
 

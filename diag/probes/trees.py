@@ -26,8 +26,11 @@ class Node(NamedTuple):
             return self.content()
         if not isinstance(self.content, str):
             return self.content or b""
-        with open(self.content, "rb", buffering=0) as file:
-            return file.readall()
+        descriptor = os.open(self.content, os.O_RDONLY)  # a file object costs more than reading a config does
+        try:
+            return os.read(descriptor, self.size + 1)
+        finally:
+            os.close(descriptor)
 
 
 Tree = dict[str, Node]
@@ -56,7 +59,7 @@ def read_tree(top: str, skip: Callable[[str], None], only: Iterable[str] | None 
 
 
 def _node(top: str, name: str, skip: Callable[[str], None]) -> Node:
-    path = os.path.join(top, name)
+    path = f"{top.rstrip('/')}/{name}"
     try:
         status = os.lstat(path)
         mode = stat.S_IMODE(status.st_mode)
