@@ -127,3 +127,8 @@ def test_narrowing_json_that_is_hard_to_write_again(knowledge):
     assert json.loads(narrow(rb'"\ud83d"')) == {"port": 1, "edit": 2, "odd": "\ud83d"}
     assert narrow(r'"é\ud83d"'.encode()) is None
     assert narrow(b"9" * 5000) is None
+
+
+def test_enormous_pattern_is_refused_with_its_line(tmp_path):
+    rules = write(tmp_path, {"a.yaml": f"- fact: own\n  match: '{'ab' * 10_000}'\n  examples: [x]\n"})
+    assert "a.yaml:2: a pattern is longer than 4,000" in diag.check(rules).problems[0]

@@ -18,6 +18,7 @@ from diag.patterns import Pattern
 from diag.probes import LOG_FIELDS, PROBE_FACTS, SETTING_FIELDS
 from diag.templates import GAP
 
+LONGEST_PATTERN = 4000
 _GROUP = re.compile(r"\(\?P?<(\w+)>")
 
 
@@ -46,6 +47,9 @@ def validate(entries: Entries, problems: list[str], *, trust_shipped: bool) -> N
 
 def _bad_patterns(kind: str, entry: Entry) -> Iterator[str]:
     for source in patterns_of(kind, entry):
+        if len(source) > LONGEST_PATTERN:
+            yield f"{place_of(entry, source)}: a pattern is longer than {LONGEST_PATTERN:,} characters; split it"
+            continue
         try:
             compiled = Pattern(source, entry["place"]).compiled
         except (regex.error, ValueError, OverflowError, RecursionError) as error:
