@@ -1,3 +1,4 @@
+import gc
 import gzip
 import json
 import os
@@ -14,6 +15,7 @@ from planted import ENDINGS, FORMATS, Writer, plant, tar_gz
 from support import INCIDENTS, refusal, run, run_json, write
 
 import diag
+from diag.archive.windows import Window
 from diag.incidents import find_incidents, read_case
 
 PATTERN = "{host}/{service}/*"
@@ -315,3 +317,12 @@ def test_many_writers_of_one_log_give_the_same_with_and_without_the_index(tmp_pa
     indexed = diag.analyze(tmp_path)
     monkeypatch.setattr("diag.archive.windows.WORTH_INDEXING", 10**9)
     assert indexed == diag.analyze(tmp_path) and len({host for group in indexed.groups for host in group.hosts}) > 8
+
+
+def test_no_log_outlives_its_reading(tmp_path):
+    write(tmp_path, {f"{n}.log": f"2026-08-04 10:00:0{n} FATAL out of memory\n" for n in range(5)})
+    gc.collect(), gc.disable()
+    try:
+        assert diag.analyze(tmp_path).logs == 5 and not any(isinstance(one, Window) for one in gc.get_objects())
+    finally:
+        gc.enable()

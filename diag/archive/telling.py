@@ -224,6 +224,7 @@ class Teller:
         if self._exit_end is not None:
             self._end_run(self._exit_end)
         self._end_run(window.end)
+        del self._episodes  # it refers back to us, so the window would stay in memory until the next collection
         return Story(self._host, self._service, self._runs)
 
     def _end_run(self, end: int) -> None:

@@ -30,7 +30,7 @@ def clean(data: bytes) -> bytes:
     if b"\x1b" in data:
         data = re.sub(_CONTROLS, b"", data)
     if b"\r" in data:
-        data = re.sub(rb"\r\r*\n?", b"\n", data)
+        data = (re.sub(rb"\r+", b"\r", data) if b"\r\r" in data else data).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     for mark in (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"):
         data = data.removeprefix(mark)
     return data
