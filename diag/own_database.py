@@ -33,7 +33,7 @@ class OwnDatabase:
         # Where its side files cannot be made, a WAL database opens only as immutable: right if there is no WAL to miss.
         self.frozen = exists and _takes_no_files(self.folder) and not os.path.exists(path + "-wal")
         name = sqlite_uri(path, "immutable=1" if self.frozen else "mode=rw") if create or exists else ":memory:"
-        self.connection = sqlite3.connect(name, self.PATIENCE_SECONDS, uri=True, isolation_level=None)
+        self.connection = sqlite3.connect(name, timeout=self.PATIENCE_SECONDS, uri=True, isolation_level=None)
         try:
             self.connection.executescript(f"PRAGMA foreign_keys = ON; {self.PRAGMAS}")
             if self._version() < len(self.MIGRATIONS):

@@ -35,10 +35,21 @@ BAD_USAGE = 2
 INTERRUPTED = 130
 
 
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    """From Python 3.14 on, setting up colours takes a sixth of a diagnosis. Here it waits until help is printed."""
+
+    def _set_color(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        getattr(super(), "_set_color", bool)(False)
+        return object.__getattribute__(self, name)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, **settings: Any) -> None:
         # A set width spares argparse from importing shutil to measure the terminal.
-        settings["formatter_class"] = lambda prog: argparse.RawDescriptionHelpFormatter(prog, 2, 28, 110)
+        settings["formatter_class"] = lambda prog: _Formatter(prog, 2, 28, 110)
         settings["allow_abbrev"] = False
         super().__init__(prog, **settings)
 

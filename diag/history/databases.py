@@ -18,7 +18,7 @@ Inode = tuple[int, int]
 @contextmanager
 def connected(path: str, mode: str = "rw") -> Iterator[sqlite3.Connection]:
     with closing(
-        sqlite3.connect(sqlite_uri(path, f"mode={mode}"), PATIENCE_SECONDS, uri=True, isolation_level=None)
+        sqlite3.connect(sqlite_uri(path, f"mode={mode}"), timeout=PATIENCE_SECONDS, uri=True, isolation_level=None)
     ) as db:
         db.text_factory = os.fsdecode
         # SQLite follows links, and says where they led.

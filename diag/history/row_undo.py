@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 
 from diag.history.databases import connected, quoted
-from diag.history.trail import Table
+from diag.history.trail import Table, shadow_tables
 
 MOST_NAMED = 5  # rows of one table
 Trail = tuple[list[Table], bytes]
@@ -52,16 +52,12 @@ def revert_rows(path: str, trails: list[Trail], mask: Mask, *, commit: bool, for
 
 def _of_virtual_tables(db: sqlite3.Connection) -> set[str]:
     """Their shadow tables, and the tables whose triggers feed them. Such rows are only right all together."""
-    schema = db.execute("SELECT type, lower(tbl_name), rootpage, lower(sql) FROM main.sqlite_master").fetchall()
-    # Before SQLite 3.37 this list is empty, and the name alone decides.
-    ordinary = {name.lower() for _, name, kind, *_ in db.execute("PRAGMA main.table_list") if kind == "table"}
-    return {
-        name
-        for virtual in [name for kind, name, page, _ in schema if kind == "table" and not page]
-        for kind, name, _, sql in schema
-        if (name.startswith(f"{virtual}_") and name not in ordinary)
-        or (kind == "trigger" and re.search(rf"(?<!\w){re.escape(virtual)}(?!\w)", sql))
-    }
+    shadows = shadow_tables(db)
+    triggers = db.execute(
+        "SELECT lower(tbl_name), lower(sql) FROM main.sqlite_master WHERE type = 'trigger'"
+    ).fetchall()
+    names = [rf"(?<!\w){re.escape(virtual)}(?!\w)" for virtual in set(shadows.values())]
+    return {*shadows, *(table for table, sql in triggers if any(re.search(name, sql) for name in names))}
 
 
 def _orphans(db: sqlite3.Connection, touched: set[str]) -> dict[str, int]:

@@ -6,6 +6,7 @@ Temporary triggers log a row when it is first touched. The images go into a smal
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from diag.history.databases import quoted
@@ -70,16 +71,50 @@ def run_logged(db: sqlite3.Connection, statement: str, execute: Callable[[], obj
     schema = db.execute("SELECT name, sql, type = 'table' AND rootpage > 0 FROM main.sqlite_master").fetchall()
     replaces = "replace" in (statement + "".join(sql or "" for _, sql, _ in schema)).lower()
     names = [name for name, _, is_table in schema if is_table and not name.startswith("sqlite_")]
-    tables = [_watch(db, number, name, replaces) for number, name in enumerate(names)]
+    shadows = shadow_tables(db)
+    written = _written_by(db, statement) if shadows else set()
+    tables, copied = [], []
+    for number, name in enumerate(names):
+        if name.lower() not in shadows:
+            tables.append(_watch(db, number, name, replaces))
+        elif written & {name.lower(), shadows[name.lower()]}:
+            # A trigger there makes some versions of SQLite flush the index from within its flush, without end.
+            copied.append(table := _describe(db, number, name)[0])
+            db.execute(f"{_image(_make_log(db, table), table, 'm')} FROM {table.sql} m")
     execute()
     db.execute("SAVEPOINT flushed")  # makes a full-text index write what it still holds
-    return [changed for table in tables if (changed := _collect(db, table))], db.serialize(name="trail") if _any(
-        db
-    ) else b""
+    for table in copied:
+        db.execute(f"{_new_key(f'diag_log_{table.number}', table, 'm')} FROM {table.sql} m")
+    changed = [found for table in (*tables, *copied) if (found := _collect(db, table))]
+    return changed, db.serialize(name="trail") if changed else b""
 
 
-def _any(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM trail.sqlite_master").fetchone() is not None
+def shadow_tables(db: sqlite3.Connection) -> dict[str, str]:
+    """Each with the virtual table whose data it holds, in lower case."""
+    schema = db.execute("SELECT lower(name), rootpage FROM main.sqlite_master WHERE type = 'table'").fetchall()
+    # Before SQLite 3.37 this list is empty, and the name alone decides.
+    ordinary = {name.lower() for _, name, kind, *_ in db.execute("PRAGMA main.table_list") if kind == "table"}
+    virtual = sorted(name for name, page in schema if not page)
+    return {
+        name: owner for owner in virtual for name, _ in schema if name.startswith(f"{owner}_") and name not in ordinary
+    }
+
+
+def _written_by(db: sqlite3.Connection, statement: str) -> set[str]:
+    """Also through triggers and cascades. The statement is only compiled."""
+    tables = set()
+
+    def note(action: int, table: str | None, *_: object) -> int:
+        if action in (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE):
+            tables.add(str(table).lower())
+        return sqlite3.SQLITE_OK
+
+    db.set_authorizer(note)
+    try:
+        db.executemany(statement, ())
+    finally:
+        db.set_authorizer(None)
+    return tables
 
 
 def _describe(db: sqlite3.Connection, number: int, name: str) -> tuple[Table, list[list[tuple[str, str]]], bool]:
@@ -111,18 +146,29 @@ def _describe(db: sqlite3.Connection, number: int, name: str) -> tuple[Table, li
     return table, uniques if indexed_key else [*uniques, key], computed
 
 
-def _watch(db: sqlite3.Connection, number: int, name: str, replaces: bool) -> Table:
-    table, uniques, computed = _describe(db, number, name)
-    log, keys = f"diag_log_{number}", [quoted(column) for column, _ in table.key]
+def _make_log(db: sqlite3.Connection, table: Table) -> str:
+    log = f"diag_log_{table.number}"
     declared = [f"k{index} COLLATE {quoted(collation)}" for index, (_, collation) in enumerate(table.key)]
     db.execute(f"CREATE TEMP TABLE {log} (was, {', '.join(declared)}, old_rowid, {', '.join(table.fields('b'))})")
+    return log
 
-    def image(row: str) -> str:
-        parts = [f"{row}.{column}" for column in (*keys, *map(quoted, table.columns))]
-        parts.insert(len(keys), f"{row}.{table.rowid}" if table.rowid else "NULL")
-        return f"INSERT INTO {log} SELECT 1, {', '.join(parts)}"
 
-    new_key = f"INSERT INTO {log} (was, {', '.join(table.fields('k'))}) SELECT 0, {', '.join(f'NEW.{k}' for k in keys)}"
+def _image(log: str, table: Table, row: str) -> str:
+    keys, values = ([f"{row}.{quoted(name)}" for name in names] for names in (dict(table.key), table.columns))
+    return (
+        f"INSERT INTO {log} SELECT 1, {', '.join([*keys, f'{row}.{table.rowid}' if table.rowid else 'NULL', *values])}"
+    )
+
+
+def _new_key(log: str, table: Table, row: str) -> str:
+    keys = ", ".join(f"{row}.{quoted(name)}" for name, _ in table.key)
+    return f"INSERT INTO {log} (was, {', '.join(table.fields('k'))}) SELECT 0, {keys}"
+
+
+def _watch(db: sqlite3.Connection, number: int, name: str, replaces: bool) -> Table:
+    table, uniques, computed = _describe(db, number, name)
+    log, keys = _make_log(db, table), [quoted(column) for column, _ in table.key]
+    image, new_key = partial(_image, log, table), _new_key(log, table, "NEW")
     # REPLACE deletes the rows that are in its way without firing a trigger. To log a row that then stays does no harm.
     in_the_way = ";".join(
         f"{image('m')} FROM {table.sql} m WHERE "
