@@ -9,7 +9,7 @@ from diag.engine.rank import UNKNOWN, Ranked
 from diag.engine.rules import mentions
 from diag.evidence import Gathered
 from diag.facts import Fact
-from diag.history.camera import Camera
+from diag.history.camera import look_and_read
 from diag.history.databases import in_memory
 from diag.history.images import DATABASE, settled
 from diag.history.store import digest_of
@@ -93,16 +93,10 @@ def blame_of(gathered: Gathered, writer: Writer, diagnosis: Diagnosis) -> Blame:
 
 def state_of(path: str, knowledge: Knowledge) -> str:
     """It changes when a repair of this path has to be thought over. A store's other rows come and go."""
-    held: list[bytes] = []
-
-    def hold(content: bytes) -> str:
-        held.append(content)
-        return digest_of(content)
-
-    image = Camera(hold).look(path)
-    if image.kind == DATABASE:
+    image, content = look_and_read(path)
+    if image.kind == DATABASE and content:
         try:
-            with in_memory(held[-1]) as connection:
+            with in_memory(content) as connection:
                 store, rows = read_store(connection, knowledge, whole=False)
         except sqlite3.DatabaseError:
             return DAMAGED

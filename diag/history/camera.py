@@ -145,6 +145,19 @@ class Camera:
         )
 
 
+def look_and_read(path: str) -> tuple[Image, bytes | None]:
+    """With the content that the image names, if any. Nothing is stored."""
+    held: bytes | None = None
+
+    def hold(content: bytes) -> str:
+        nonlocal held
+        held = content
+        return digest_of(content)
+
+    image = Camera(hold).look(path)
+    return image, held
+
+
 def _left_out(why: str) -> Image:
     return Image(LEFT_OUT, link=why)
 

@@ -12,7 +12,7 @@ from typing import Any
 from diag.errors import InputError, OperationError, describe
 from diag.history import log as kinds
 from diag.history.calls import Call, Reply, in_words, perform, to_data
-from diag.history.camera import Camera
+from diag.history.camera import Camera, look_and_read
 from diag.history.databases import MAGIC, connected
 from diag.history.images import ABSENT, DATABASE, FILE, FOLDER, LEFT_OUT, NOTHING, Change, Image, is_within, settled
 from diag.history.log import DONE, FAILED, PENDING, Operation, OperationLog
@@ -57,11 +57,10 @@ class Group:
 
     def _write(self, path: str, make: Callable[[bytes | None], bytes], mode: int | None) -> None:
         self._spare_state([path])
-        seen: list[bytes] = []
-        before = Camera(lambda content: seen.append(content) or digest_of(content)).look(path)  # type: ignore[func-returns-value]
+        before, old_content = look_and_read(path)
         if before.kind in (FOLDER, LEFT_OUT):
             raise OperationError(f"{path}: {before.link or 'it is a folder'}, so it cannot be saved first")
-        content = make(seen[-1] if seen else None)
+        content = make(old_content)
         if len(content) > LARGEST_FILE:
             raise OperationError(f"{path}: more than {LARGEST_FILE >> 20} MB cannot be logged; write it yourself")
         model = before if before.kind != ABSENT else Image(FILE, 0o600, uid=os.geteuid(), gid=os.getegid())

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from diag.errors import InputError, describe
 from diag.history.calls import from_data, in_words, perform
-from diag.history.camera import DRAFT_PREFIX, Camera
+from diag.history.camera import DRAFT_PREFIX, look_and_read
 from diag.history.databases import SIDE_FILES
 from diag.history.images import ABSENT, DATABASE, FILE, FOLDER, LEFT_OUT, Change, Image
 from diag.history.log import (
@@ -27,7 +27,7 @@ from diag.history.log import (
 from diag.history.restoring import is_same
 from diag.history.row_undo import Trail, Unforceable, revert_rows
 from diag.history.snapshots import Snapshots, outermost
-from diag.history.store import digest_of, is_busy
+from diag.history.store import is_busy
 from diag.history.writing import is_mounted, put, remove_draft
 from diag.own_database import Row
 from diag.report import plain
@@ -190,11 +190,10 @@ class Undoer:
         return any(image.digest and self._read(path, image).rstrip(b"\n") == text for image in images)
 
     def _look(self, path: str) -> Image:
-        def hold(content: bytes) -> str:
-            self._seen = {(digest := digest_of(content)): content}
-            return digest
-
-        return Camera(hold).look(path)
+        image, content = look_and_read(path)
+        if content is not None:
+            self._seen = {image.digest: content}
+        return image
 
     def _read(self, path: str, image: Image) -> bytes:
         return self._seen[image.digest] if image.digest in self._seen else self._store.content(image.digest, path)
