@@ -35,20 +35,22 @@ def run(options: Namespace) -> int:
     from diag.guard.supervisor import supervise
 
     settings = {"watch": options.watch, "good_after": options.good_after, "health_command": options.health_cmd}
-    status = supervise(command, **which, **settings, user=options.user, rules=options.rules, stdout=1 + options.json)
+    stdout = 2 if options.json else 1  # the JSON is to be alone on standard output
+    status = supervise(command, **which, **settings, user=options.user, rules=options.rules, stdout=stdout)
     if options.json:
         emit(status, True, render)
     return 0
 
 
 def render(status: GuardStatus) -> Iterator[str]:
-    pids = f", guard {status.pid}" * bool(status.pid) + f", worker {status.worker}" * bool(status.worker)
+    pids = "".join(f", {role} {pid}" for role, pid in (("guard", status.pid), ("worker", status.worker)) if pid)
     yield f"{status.service or 'The service'}: {status.state}{pids}, run {status.runs}"
     if status.next_start:
         yield f"Next start: {day_and_time(status.next_start)}"
     if counts := [f"{name.replace('_', ' ')} {int(count)}" for name, count in status.counters.items() if count]:
         yield f"Since it was last healthy: {', '.join(counts)}"
-    yield f"Last good snapshot: {status.last_good or 'none'}" + f", of {', '.join(status.watch)}" * bool(status.watch)
+    watched = f", of {', '.join(status.watch)}" if status.watch else ""
+    yield f"Last good snapshot: {status.last_good or 'none'}{watched}"
     if status.not_good:
         yield f"Not known to be good: {status.not_good}"
     if status.on_trial:
@@ -57,4 +59,5 @@ def render(status: GuardStatus) -> Iterator[str]:
         [day_and_time(one["time"]), one["case"], one["cause"], one["source"], one["action"], one["group"]]
         for one in status.incidents[-10:]
     ]
-    yield from ["", "Incidents", *table(rows, "  ")] if rows else ()
+    if rows:
+        yield from ["", "Incidents", *table(rows, "  ")]

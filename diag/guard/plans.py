@@ -21,6 +21,7 @@ from diag.probes.settings import Unparsable, format_of, read_settings
 from diag.probes.store import examine
 
 ENVIRONMENT_FORMAT = "environment"
+MOST_KEYS_NAMED = 5
 
 
 class Rows(NamedTuple):
@@ -180,9 +181,13 @@ class Planner:
                 return rows, db.serialize(), check.status == "ok" and not dangles
 
         rows, result, valid = after(few)
-        return (rows, result, few != every) if few and valid and not whole else (*after(every)[:2], False)
+        if few and valid and not whole:
+            return rows, result, few != every
+        rows, result, _ = after(every)
+        return rows, result, False
 
 
 def _keys_step(keys: list[str], path: str) -> str:
     names = sorted(set(keys))
-    return f"put back {', '.join(names[:5])}{f' and {len(names) - 5} more' * (len(names) > 5)} in {path}"
+    more = f" and {len(names) - MOST_KEYS_NAMED} more" if len(names) > MOST_KEYS_NAMED else ""
+    return f"put back {', '.join(names[:MOST_KEYS_NAMED])}{more} in {path}"

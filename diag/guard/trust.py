@@ -14,7 +14,7 @@ MOST_LINKS = 40
 
 def require_trusted(path: str, role: str, *, inside: bool = False) -> None:
     """With `inside`, also what a folder holds."""
-    below = (os.path.join(top, name) for top, *names in os.walk(path) for name in (*names[0], *names[1]))
+    below = (os.path.join(top, name) for top, folders, files in os.walk(path) for name in folders + files)
     for checked in (path, *below) if inside else (path,):
         if problem := distrust(checked):
             raise InputError(f"{path}: another user could write this {role}, since {problem}; use chown or chmod go-w")

@@ -57,10 +57,10 @@ def group_record(log: OperationLog, row: Row, mask: Masker, *, in_full: bool) ->
 
 
 def _logged(log: OperationLog, operation: Operation, mask: Masker) -> Logged:
-    detail, states, rows = operation.detail, [None, None], []
+    detail, before, after, rows = operation.detail, None, None, []
     if operation.kind == kinds.FILE:
         change = operation.change()
-        summary, states = change.action(), [_state(change.before), _state(change.after)]  # type: ignore[list-item]
+        summary, before, after = change.action(), _state(change.before), _state(change.after)
     elif operation.kind == kinds.SQL:
         with in_memory(log.store.content(detail["trail"], operation.target)) as trail:
             found = list(islice(row_changes(trail, operation.tables()), MOST_ROWS))
@@ -72,7 +72,7 @@ def _logged(log: OperationLog, operation: Operation, mask: Masker) -> Logged:
     else:
         summary = mask(detail["instruction"])
     about = iso(operation.time), operation.kind, operation.status, mask(operation.target), summary
-    return Logged(*about, states[0], states[1], rows, operation.problem and mask(operation.problem))
+    return Logged(*about, before, after, rows, operation.problem and mask(operation.problem))
 
 
 def _state(image: Image) -> dict[str, Any] | None:

@@ -46,13 +46,13 @@ def expired(snapshots: list[Row], retention: Retention, now: float) -> list[Row]
 
 
 def collect(
-    log: OperationLog, retention: Retention | Callable[[str], Retention], *, service: str | None, dry_run: bool
+    log: OperationLog, retention_of: Callable[[str], Retention], *, service: str | None, dry_run: bool
 ) -> Collected:
     """A group stays for as long as there is something in it to undo. With a `service`, others' history stays.
 
-    `retention` may be a function of a service's name.
+    `retention_of` gets a service's name.
     """
-    periods = cache(retention if callable(retention) else lambda _: retention)
+    periods = cache(retention_of)
     store, snapshots, now = log.store, Snapshots(log.store), time.time()
     with store.writing():
         rows = store.rows("SELECT * FROM snapshots")
@@ -73,13 +73,12 @@ def collect(
                 needed.update(digest for operation in operations for digest in operation.digests())
         sizes = store.connection.execute("SELECT digest, length(content) FROM blobs")
         unused = {digest: size for digest, size in sizes if digest not in needed}
-        for table, column, keys in () if dry_run else (
-            ("snapshots", "number", list(numbers)),
-            ("groups", "number", [group["number"] for group in spent]),
-            ("blobs", "digest", list(unused)),
-        ):  # fmt: skip
-            store.connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", [(key,) for key in keys])
+        if not dry_run:
+            delete = store.connection.executemany
+            delete("DELETE FROM snapshots WHERE number = :number", gone)
+            delete("DELETE FROM groups WHERE number = :number", spent)
+            delete("DELETE FROM blobs WHERE digest = ?", [(digest,) for digest in unused])
     if not dry_run:
         store.connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
-    ids = ([row["id"] for row in found] for found in (gone, spent))
-    return Collected(next(ids), next(ids), len(unused), sum(unused.values()), len(rows) - len(gone), dry_run)
+    snapshot_ids, group_ids = [row["id"] for row in gone], [row["id"] for row in spent]
+    return Collected(snapshot_ids, group_ids, len(unused), sum(unused.values()), len(rows) - len(gone), dry_run)

@@ -240,13 +240,17 @@ def _about(path: str, config: Entry | None) -> dict[str, Any]:
 
 def _text(node: Node | None, *, missing_ok: bool = False) -> str | None:
     """None for what is not config text."""
+    if node is None:
+        return ""
+    if node.size > LARGEST_PARSED:
+        return None
     try:
-        content = node.read() if node and node.size <= LARGEST_PARSED else None if node else b""
+        content = node.read()
     except OSError:
         if missing_ok:
             return None
         raise
-    return None if content is None or b"\0" in content.rstrip(b"\0") else content.decode("utf-8-sig", "replace")
+    return None if b"\0" in content.rstrip(b"\0") else content.decode("utf-8-sig", "replace")
 
 
 def _pairs(before: list[Setting], after: list[Setting]) -> Iterator[tuple[Setting | None, Setting | None]]:
