@@ -38,7 +38,10 @@ def failed_request(profile: Mapping[str, Any], seconds: float) -> str | None:
 
 
 def _problem(url: str, headers: dict[str, str], body: str | None, ca_file: str | None, seconds: float) -> str | None:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        return f"its URL cannot be read: {error}"
 
     def ask() -> str | None:
         # Given no port, http.client takes the end of an IPv6 address for one.
@@ -61,7 +64,7 @@ def _problem(url: str, headers: dict[str, str], body: str | None, ca_file: str |
 
     try:
         return within(seconds, ask)
-    except (OSError, HTTPException, ValueError) as error:
+    except (OSError, HTTPException, ValueError, RuntimeError) as error:  # the last if no thread can be started
         if isinstance(error, TimeoutError) and not body:
             return f"timed out after {seconds:g} s"
         return f"{parts.hostname}: {describe(error)}"

@@ -5,14 +5,15 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 from diag.errors import describe
 
 OUTPUT_KEPT = 64 << 10  # the end of it
 Argv = str | Sequence[str]  # one string is for the shell
+_NOT_STARTED = (OSError, ValueError, IndexError, subprocess.SubprocessError)
 
 
 class Finished(NamedTuple):
@@ -44,7 +45,7 @@ def run_command(
             start_new_session=True,
             **settings,
         )
-    except (OSError, ValueError, IndexError) as error:
+    except _NOT_STARTED as error:
         return Finished(None, "", f"could not start ({describe(error)})")
     with process:
         output, ended = b"", False
@@ -52,10 +53,47 @@ def run_command(
             output, ended = _converse(process, given, timeout)
         finally:
             if not ended:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-    text, code = output.decode(errors="replace"), process.returncode
-    if not ended:
+                _kill_group(process.pid)
+    return _finished(process.returncode if ended else None, output, timeout)
+
+
+def run_or_leave(command: Argv, timeout: float, leave: Callable[[], object], **settings: Any) -> Finished | None:
+    """For a command that may wait for this process to end. Once `leave` is true it is left running, with no result."""
+    with ExitStack() as stack:
+        try:
+            outlet, inlet = os.pipe()
+            stack.callback(os.close, outlet)
+            stack.callback(os.close, inlet)
+            # It holds the reading end too, or its first word after our end would kill it.
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": inlet, "stderr": inlet}
+            process = subprocess.Popen(
+                as_list(command), pass_fds=[outlet], start_new_session=True, **streams | settings
+            )
+        except _NOT_STARTED as error:
+            return Finished(None, "", f"could not start ({describe(error)})")
+        deadline, output, waiting = time.monotonic() + timeout, b"", select.poll()
+        waiting.register(outlet, select.POLLIN)
+        while not leave():
+            code = process.poll()
+            if waiting.poll(50):
+                output = (output + os.read(outlet, 1 << 20))[-OUTPUT_KEPT:]
+            if code is not None:
+                return _finished(code, output, timeout)
+            if time.monotonic() > deadline:
+                _kill_group(process.pid)
+                process.wait()
+                return _finished(None, output, timeout)
+    return None
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def _finished(code: int | None, output: bytes, timeout: float) -> Finished:
+    text = output.decode(errors="replace")
+    if code is None:
         return Finished(None, text, f"timed out after {timeout:g} s", timed_out=True)
     return Finished(code, text, None if code == 0 else f"exit {code}" if code > 0 else f"signal {-code}")
 

@@ -13,6 +13,11 @@ from support import wait_until
 import diag
 
 QUICK = {"good_after": "400ms", "backoff": "20ms", "max_backoff": "200ms", "stop_timeout": "2s", "start_timeout": "3s"}
+# The first line is the surer one, and blames whichever file now has that port. The second blames app.conf.
+TWO_SUSPECTS = (
+    "ERROR listen tcp :7002: bind: address already in use\n"
+    "FATAL invalid configuration in etc/app.conf: bad value for colour"
+)
 # It reads a config of `key value` lines, runs the test's own code, and then idles.
 SERVICE = """
 import os, signal, sys, time
@@ -32,6 +37,11 @@ def service(code=""):
 
 def python(code):
     return [sys.executable, "-S", "-u", "-c", code]
+
+
+def patched(code):
+    """A launcher that runs the code in the guard first."""
+    return [sys.executable, "-c", f"import os, sys, time, diag.cli\n{code}\ndiag.cli.main(sys.argv[1:])"]
 
 
 def is_alive(pid):

@@ -7,10 +7,12 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from guarding import guarded, is_alive, python, service
+from guarding import TWO_SUSPECTS, guarded, is_alive, patched, python, service
+from llm_server import completion
 from support import ROOT, SOURCE, config_db, execute, free_port, in_namespaces, mount, need, picture, write
 
 import diag
@@ -354,7 +356,7 @@ def test_guard_killed_in_the_middle_of_a_repair(tmp_path, function, call):
         guard.healthy()
     write(tmp_path / "etc", broken)
     dying = f"""
-import os, sys, time, diag.cli, diag.history.groups as groups
+import diag.history.groups as groups
 from diag.guard.repairs import Plan, Repairs
 from diag.history.log import OperationLog
 owner, _, name = {function!r}.rpartition(".")
@@ -365,9 +367,8 @@ def fatal(*arguments):
     if len(calls) == {call}:
         os.kill(os.getppid(), 9), time.sleep(9)
     return real(*arguments)
-setattr(owner, name, fatal)
-diag.cli.main(sys.argv[1:])"""
-    with guarded(tmp_path, worker, launcher=[sys.executable, "-c", dying]) as guard:
+setattr(owner, name, fatal)"""
+    with guarded(tmp_path, worker, launcher=patched(dying)) as guard:
         assert guard.process.wait(30) == -9
     seen = 'cat etc/*.json >> seen; echo >> seen; exec "$@"'
     with guarded(tmp_path, ["sh", "-c", seen, "sh", *worker]) as guard:
@@ -471,3 +472,126 @@ def test_error_that_health_followed_does_not_excuse_a_later_failure(tmp_path):
     code = "open('up', 'w'); print('ERROR connect to db:5432: connection refused'); time.sleep(3); os.unlink('up')"
     with guarded(tmp_path, service(code), health_command="test -e up") as guard:
         assert guard.incident()["action"] == "restart"
+
+
+def test_runner_up_is_tried_after_the_first_repair_is_undone(tmp_path):
+    write(tmp_path / "etc", {"app.conf": GOOD, "net.conf": "port 7001\n"})
+    code = f"if settings['colour'] == 'blue': sys.exit({TWO_SUSPECTS!r})"
+    with guarded(tmp_path, service(code)) as guard:
+        guard.healthy()
+        write(tmp_path / "etc", {"app.conf": "workers 4\ncolour blue\n", "net.conf": "port 7002\n"})
+        guard.crash()
+        guard.healthy(4)
+        first, second = guard.repairs()
+    assert (first["repair"], second["repair"]) == tuple([f"rewrite {tmp_path}/etc/{n}.conf"] for n in ("net", "app"))
+    assert [(tmp_path / f"etc/{name}.conf").read_text() for name in ("app", "net")] == [GOOD, "port 7002\n"]
+    assert (case_of(second).status, case_of(second).cause) == ("resolved", "config.invalid")
+
+
+# While the file `sulk` exists, it complains of its config and fails its check.
+SULKING = """
+while True:
+    if os.path.exists("sulk"):
+        print("ERROR invalid configuration in etc/app.conf: bad value for colour")
+    time.sleep(0.05)"""
+
+
+def test_own_undo_is_not_taken_for_a_fix_by_hand(tmp_path):
+    write(tmp_path / "etc", {"app.conf": GOOD})
+    settings = {"health_command": "test ! -e sulk", "reload_command": "true", "start_timeout": 0}
+    with guarded(tmp_path, service(SULKING), **settings) as guard:
+        guard.healthy()
+        write(tmp_path, {"etc/app.conf": "workers 5\ncolour blue\n"})
+        time.sleep(0.05)
+        write(tmp_path, {"sulk": ""})
+        guard.until(lambda _: len(guard.events()) >= 2)
+        assert [one["action"] for one in guard.events()[:2]] == ["repair", "repair"]
+
+
+def test_live_repair_whose_reload_fails_is_followed_by_a_restart(tmp_path):
+    write(tmp_path / "etc", {"app.conf": GOOD})
+    settings = {"health_command": "test ! -e sulk", "reload_command": "rm sulk; echo password=hunter2-x9; exit 1"}
+    with guarded(tmp_path, service(SULKING), **settings) as guard:
+        guard.healthy()
+        write(tmp_path, {"etc/app.conf": "workers 5\ncolour blue\n", "sulk": ""})
+        guard.healthy(2)
+        assert [case_of(one).status for one in guard.events()] == ["resolved"]
+    assert "the reload failed" in guard.output() and "hunter2" not in guard.output()
+    assert (tmp_path / "etc/app.conf").read_text() == "workers 5\ncolour red\n"
+
+
+def test_worker_that_dies_before_its_reload_does_not_refute_the_repair(tmp_path):
+    write(tmp_path / "etc", {"app.conf": GOOD})
+    dying = """
+from diag.guard.plans import Plan
+real = Plan.carry_out
+def late(*arguments):
+    os.kill(diag.guard_status(config="guard.yaml").worker, 9), os.unlink("sulk"), time.sleep(0.1)
+    real(*arguments)
+Plan.carry_out = late"""
+    settings = {"health_command": "test ! -e sulk", "reload_command": "touch reloaded"}
+    with guarded(tmp_path, service(SULKING), launcher=patched(dying), **settings) as guard:
+        guard.healthy()
+        write(tmp_path, {"etc/app.conf": "workers 5\ncolour blue\n", "sulk": ""})
+        guard.healthy(2)
+        assert [(one["action"], case_of(one).status) for one in guard.events()] == [("repair", "resolved")]
+    assert not (tmp_path / "reloaded").exists()
+
+
+# It logs, beats and answers as homed does, and dies of an adapter that no rule knows.
+HOMED = """
+import json, os, socket, sys, time
+log = open(f"data/log/homed_{time.time_ns()}.log", "w", buffering=1)
+if "broken" in open("data/adapters/own.lua").read():
+    log.write(time.strftime("%Y/%m/%d %H:%M:%S") + " main.go:9: [homed] FATAL widget 7 is upside down\\n")
+    sys.exit(1)
+os.chdir("data")
+s = socket.socket(socket.AF_UNIX); os.system("rm -f worker.ipc"); s.bind("worker.ipc"); s.listen()
+while True:
+    c = s.accept()[0]; c.recv(9); c.send(b'{"type":"ACK","status":{"llm_ok":true}}\\n'); c.close()
+    open("heartbeat", "a").write("t=1\\n")
+"""
+
+
+def test_data_folder_is_repaired_and_its_failback_gets_a_task(tmp_path, llm):
+    llm.start().reply = completion('{"cause": "unknown"}')
+    data = write(tmp_path / "data", {"adapters/own.lua": "return {}\n", "log/homed_0.log": "panic: long ago\n"})
+    db = config_db(data / "config.db", wal=True)
+    rescue = {"name": "spare", "base_url": f"http://127.0.0.1:{llm.server_port}/v1", "model": "m", "adapter": "openai"}
+    settings = {
+        "data": "data",
+        "watch": ["data"],
+        "heartbeat_interval": "50ms",
+        "llm": {"sources": [rescue | {"api_key": "${LLM_KEY}"}]},
+        "recovery": {"plugins": ["webui"]},
+        "failback_command": "cp data/recovery/recovery_task.json task; echo 'return 1' > data/adapters/own.lua; exit 43",
+    }
+    with guarded(tmp_path, python(HOMED), **settings) as guard:
+        guard.healthy()
+        db.write_bytes(b"x" * 5000)
+        guard.crash()
+        status = guard.healthy(2)
+        write(data, {"adapters/own.lua": "broken\n"})
+        guard.crash()
+        guard.healthy(status.runs + 2)
+        failback = guard.incident(action="failback")
+    assert [one["cause"] for one in guard.repairs()] == ["config.db_corrupt"]
+    task = json.loads((tmp_path / "task").read_text())
+    assert (task["plugins"], task["rescue_source"]) == (["webui"], rescue | {"api_key": "rescue-key-123456"})
+    assert "upside down" in task["diagnosis"]["evidence"][0]["text"] and os.listdir(data / "recovery") == []
+    assert "rescue-key" not in (tmp_path / "hook.jsonl").read_text() + guard.output()
+    with diag.History() as history:
+        assert f"{data}/adapters/own.lua" in [change.path for change in history.delta(failback["saved"]).changes]
+
+
+def test_failback_that_changed_nothing_in_a_data_folder_confirms_nothing(tmp_path):
+    config_db(write(tmp_path / "data", {"log/homed_0.log": "", "adapters/own.lua": ""}) / "config.db")
+    worker = python(
+        "import os, sys\nif not os.path.exists('well'): sys.exit('Segmentation fault in the frobnicator module')"
+        + HOMED
+    )
+    settings = {"data": "data", "watch": ["data"], "heartbeat_interval": "50ms", "max_restarts": 1}
+    failback = "touch well; echo {} > data/recovery/recovery_result.json; exit 43"
+    with guarded(tmp_path, worker, failback_command=failback, **settings) as guard:
+        guard.healthy(2)
+        assert case_of(guard.incident(action="failback")).status == "open"

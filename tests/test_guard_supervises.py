@@ -9,10 +9,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from guarding import configure, guarded, is_alive, service
+from guarding import configure, guarded, is_alive, patched, service
 from llm_server import completion
 from support import ROOT, fill_disk, in_namespaces, mount, need, refusal, run, run_json, wait_until, write
 
@@ -367,3 +368,121 @@ def test_shipped_units_verify(tmp_path):
     units = [tmp_path / "units" / name for name in ("shop-guard.service", "shop.service", "diag-recover@shop.service")]
     done = subprocess.run([need("systemd-analyze"), "verify", "--man=no", *units], capture_output=True, text=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+def test_restart_app_runs_once_and_may_wait_for_the_guard_to_end(tmp_path):
+    # As `systemctl restart` on the guard's own unit does.
+    restart = "kill $PPID; while [ ! -e ended ]; do sleep 0.05; done; echo starting; echo restart >> order"
+    settings = {"last_resort": "restart_app", "restart_command": restart, "max_restarts": 2}
+    try:
+        with guarded(tmp_path, ODD, **settings) as guard:
+            assert guard.process.wait(15) == 0
+    finally:
+        write(tmp_path, {"ended": ""})
+    wait_until(lambda: "restart" in (tmp_path / "order").read_text())
+    with guarded(tmp_path, ODD, **settings) as guard:
+        guard.until(lambda status: status.runs >= 5)
+    assert (tmp_path / "order").read_text().split()[:5] == ["worker", "worker", "restart", "worker", "worker"]
+    assert [one["last_resort"] for one in guard.events() if one["action"] == "last_resort"] == ["restart_app"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "told"),
+    [
+        ({}, "No restart: 'restart_command' is not set"),
+        ({"restart_command": "echo no such unit; exit 5"}, "restart_app failed: exit 5: no such unit"),
+        ({"restart_command": "sleep 99", "command_timeout": "3s"}, "restart_app failed: timed out after 3 s"),
+    ],
+)
+def test_restart_app_that_does_not_happen_is_reported(tmp_path, settings, told):
+    with guarded(
+        tmp_path, ODD, last_resort="restart_app", max_restarts=1, backoff="1h", max_backoff="1h", **settings
+    ) as guard:
+        guard.until(lambda status: status.next_start)
+    assert told in guard.output()
+
+
+def test_last_resort_that_could_not_be_recorded_is_still_to_come(tmp_path):
+    failing = """
+from diag.guard.ledger import Ledger
+real = Ledger.save
+Ledger.save = lambda *given: real(*given) if os.path.exists("room") else open("/dev/full", "wb", 0).write(b"x")"""
+    settings = {"last_resort": "reboot", "reboot_command": "touch rebooted", "reboot_grace": 0, "max_restarts": 1}
+    with guarded(tmp_path, ODD, launcher=patched(failing), **settings) as guard:
+        wait_until(lambda: any(one["action"] == "none" for one in guard.events()))
+        assert not (tmp_path / "rebooted").exists()
+        write(tmp_path, {"room": ""})
+        wait_until((tmp_path / "rebooted").exists, 10)
+
+
+def test_no_thread_for_the_hook_does_not_end_supervision(tmp_path):
+    exhausted = """
+import threading
+real = threading.Thread.start
+def start(thread):
+    if os.path.exists("exhausted"):
+        raise RuntimeError("can't start new thread")
+    real(thread)
+threading.Thread.start = start"""
+    with guarded(tmp_path, service(), launcher=patched(exhausted), health_command="true") as guard:
+        guard.healthy()
+        write(tmp_path, {"exhausted": ""})
+        guard.crash()
+        runs = guard.until(lambda status: status.runs >= 3).runs
+        (tmp_path / "exhausted").unlink()
+        guard.healthy(runs)
+        assert guard.incident(run=1)["action"] == "restart"
+
+
+def test_failing_worker_that_cannot_be_diagnosed_is_restarted_in_the_end(tmp_path):
+    broken = "import diag.guard.ladder as ladder; ladder.decide = lambda *_: os._exit(1)"
+    with guarded(tmp_path, service(), launcher=patched(broken), health_command="false", start_timeout=0) as guard:
+        guard.incident(action="restart")
+        assert [one["action"] for one in guard.events()[:3]] == ["wait", "wait", "restart"]
+
+
+def test_slow_llm_does_not_hold_up_the_ladder(tmp_path, llm, config):
+    llm.start().drips, llm.reply = 40, completion('{"cause": "unknown"}')
+    write(config, {"llm.yaml": json.dumps({"base_url": f"http://127.0.0.1:{llm.server_port}/v1", "model": "m"})})
+    with guarded(tmp_path, ODD, command_timeout="3s", failback_command="exit 44") as guard:
+        assert (guard.incident()["action"], len(llm.requests)) == ("failback", 1)
+
+
+def test_status_has_no_next_start_once_it_has_started(tmp_path):
+    code = "open('starts', 'a').write('x'); os.path.getsize('starts') < 3 and sys.exit(3)"
+    with guarded(tmp_path, service(code), good_after="1h") as guard:
+        assert guard.until(lambda status: status.runs == 3).next_start is None
+
+
+def test_reloads_alone_do_not_pile_up_snapshots(tmp_path):
+    few = "import diag.guard.housekeeping as h; h.KEPT = h.TIDY_EVERY = 2"
+    with guarded(tmp_path, service(), launcher=patched(few), reload_command="true", good_after="50ms") as guard:
+        good = guard.healthy().last_good
+        for number in range(6):
+            write(tmp_path / "etc", {"app.conf": f"workers {number}\n"})
+            guard.process.send_signal(signal.SIGHUP)
+            good = guard.until(lambda status, good=good: status.last_good != good).last_good
+    with diag.History() as history:
+        assert len(history.snapshots()) <= 4
+
+
+def start_on_a_full_disk(top):
+    # With no inode left not even a folder can be made, as on a full ext4.
+    mount("-t", "tmpfs", "-o", "size=4m,nr_inodes=64,mode=700", "none", disk := write(top / "disk", {}))
+    os.environ.update(DIAG_STATE=str(disk / "state"), XDG_CACHE_HOME=str(disk / "cache"))
+    with suppress(OSError):
+        for number in range(64):
+            (disk / str(number)).touch()
+    with guarded(top, service("os.path.exists('well') or sys.exit(3)")) as guard:
+        wait_until(lambda: len(guard.events()) > 2 or guard.process.poll() is not None, 90)
+        assert guard.process.poll() is None, guard.output()
+        for ballast in disk.iterdir():
+            ballast.unlink()
+        wait_until(guard.status)
+        write(top, {"well": ""})
+        assert guard.healthy().last_good
+        assert "already has a guard" in refusal("guard", "--", "true")
+
+
+def test_guard_started_on_a_full_disk_takes_its_lock_once_there_is_room(tmp_path):
+    in_namespaces(start_on_a_full_disk, tmp_path)

@@ -8,6 +8,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from guarding import TWO_SUSPECTS
 from support import SOURCE, config_db, execute, free_port, listens, need, picture, run, run_json, write
 
 import diag
@@ -222,3 +223,45 @@ def test_old_line_in_the_log_demotes_nothing(tmp_path, shop):
     write(tmp_path, {"etc/app.conf": GOOD})
     assert recover("--service", "shop", "--signal", "KILL", "--yes")["outcome"] == "restarted"
     assert run_json("kb", "show", case)["status"] == "resolved"
+
+
+def test_runner_up_that_works_leaves_nothing_remaining(tmp_path, shop):
+    write(tmp_path, {"etc/app.conf": GOOD, "etc/net.conf": "port 7001\n", "up": ""})
+    run_json("snapshot", "--service", "shop", "--good")
+    write(tmp_path, {"etc/app.conf": "workers 4\ncolour blue\n", "etc/net.conf": "port 7002\n"})
+    (tmp_path / "up").unlink()
+    write(tmp_path, {"app.log": TWO_SUSPECTS + "\n", "errors": TWO_SUSPECTS + "\n"})
+    shop(restart_command=f"cd {tmp_path}; if grep -q blue etc/app.conf; then cat errors >> app.log; else touch up; fi")
+    result = recover(*FAILED, "--yes")
+    assert (result["outcome"], result["remaining"]) == ("repaired", None) and "is undone" in result["notes"][1]
+    assert [edit["path"] for edit in result["edits"]] == [f"{tmp_path}/etc/app.conf"]
+    assert (tmp_path / "etc/net.conf").read_text() == "port 7002\n"
+
+
+@pytest.mark.parametrize("evidence", [("--db", "etc/config.db"), ("--data", "etc")])
+def test_store_named_by_a_relative_path(tmp_path, shop, evidence):
+    good = picture(tmp_path / "etc")["config.db"]
+    write(tmp_path, {"etc/app.conf": GOOD, "app.log": ""})
+    execute(tmp_path / "etc/config.db", "UPDATE config SET value = '' WHERE key LIKE '%.model'")
+    case = run_json("loc", *FAILED, *evidence, cwd=tmp_path)["case"]
+    assert recover(*FAILED, *evidence, cwd=tmp_path)["steps"][0].startswith("put back core.llm.sources.main.model")
+    assert (recover(case, "--yes")["outcome"], picture(tmp_path / "etc")["config.db"]) == ("repaired", good)
+
+
+@pytest.mark.parametrize("baseline", ["old", "good"])
+def test_baseline_blames_and_the_snapshot_restores(tmp_path, shop, baseline):
+    write(tmp_path, {"old/app.conf": "workers 2\ncolour red\n"})
+    assert recover(*FAILED, "--baseline", baseline, "--current", "etc", "--yes", cwd=tmp_path)["outcome"] == "repaired"
+    assert (tmp_path / "etc/app.conf").read_text() == "workers 4\ncolour blue\n"
+
+
+def test_old_line_in_a_data_folder_does_not_refute_the_repair(tmp_path, shop):
+    config_db(write(tmp_path / "data", {"log/homed.log": COMPLAINT + "\n"}) / "config.db")
+    write(tmp_path, {"app.log": "", "full": ""})
+    assert recover(*FAILED, "--data", tmp_path / "data", "--yes")["outcome"] == "other_fault"
+    assert "workers 4" in (tmp_path / "etc/app.conf").read_text()
+
+
+def test_health_url_that_does_not_parse_is_a_failed_check(tmp_path, shop):
+    shop(health_url="http://[::1/health")
+    assert "Invalid IPv6 URL" in " ".join(recover(*FAILED, "--yes")["notes"])

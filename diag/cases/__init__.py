@@ -5,3 +5,4 @@
 
 OPEN, RESOLVED, REJECTED = "open", "resolved", "rejected"
 BY_PERSON, BY_IMPORT, BY_REPAIR = "person", "import", "repair"
+LLM_TIMEOUT_SECONDS = 20  # here, so that the guard need not load the HTTP client to know it

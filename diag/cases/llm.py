@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx
 
+from diag.cases import LLM_TIMEOUT_SECONDS
 from diag.cases.digest import choices
 from diag.deadlines import within
 from diag.errors import describe
@@ -15,7 +16,6 @@ from diag.knowledge.model import Knowledge
 from diag.masking import MASK, Masker
 from diag.profile import expanded
 
-DEFAULT_TIMEOUT_SECONDS = 20
 LARGEST_REPLY = 1 << 20
 
 
@@ -61,7 +61,7 @@ def _key(settings: dict[str, Any]) -> str:
 
 
 def _reply(settings: dict[str, Any], key: str, prompt: str) -> bytes:
-    seconds = settings.get("timeout", DEFAULT_TIMEOUT_SECONDS)
+    seconds = settings.get("timeout", LLM_TIMEOUT_SECONDS)
     try:
         return within(seconds, lambda: _post(settings, key, prompt, seconds + 1))
     except Exception as error:

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 from diag.guard.ladder import Step
@@ -52,8 +53,10 @@ class Alerts:
             self.say(f"{step.how}. {diagnosis.summary} ({found})")
         for note in notes:
             self.say(note)
-        done = f"{'; '.join(event['repair'])} (diag undo {event['group']})" if event["repair"] else None
-        self.say(done or step.action.replace("_", " ") + f", after {step.delay:g} s" * (step.delay > 0))
+        if event["repair"]:
+            self.say(f"{'; '.join(event['repair'])} (diag undo {event['group']})")
+        else:
+            self.say(step.action.replace("_", " ") + (f", after {step.delay:g} s" if step.delay > 0 else ""))
         self._send(event)
 
     def notice(self, ledger: Ledger, event: str, notes: list[str]) -> None:
@@ -74,8 +77,10 @@ class Alerts:
             if self._service["hook_command"]:
                 self._waiting.append(json.dumps(event).encode() + b"\n")
                 if self._thread is None:
-                    self._thread = threading.Thread(target=self._deliver, daemon=True)
-                    self._thread.start()
+                    with suppress(RuntimeError):  # the worker has used up all threads; it goes out with the next event
+                        thread = threading.Thread(target=self._deliver, daemon=True)
+                        thread.start()
+                        self._thread = thread
 
     def _deliver(self) -> None:
         while True:

@@ -19,7 +19,10 @@ Result = TypeVar("Result")
 
 def apart(call: Callable[[], Result], seconds: float, cancelled: Callable[[], object] = bool) -> Result:
     """Raises `OperationError` if the call raises, dies, takes too long or is cancelled."""
-    outlet, inlet = os.pipe()
+    try:
+        outlet, inlet = os.pipe()
+    except OSError as error:
+        raise OperationError(f"no pipe could be made: {describe(error)}") from None
     with open(outlet, "rb", buffering=0) as pipe:
         try:
             pid = _fork(call, inlet)
@@ -33,7 +36,8 @@ def apart(call: Callable[[], Result], seconds: float, cancelled: Callable[[], ob
             while not parts or parts[-1]:
                 if cancelled() or monotonic() > deadline:
                     raise OperationError("it was cancelled" if cancelled() else f"it took more than {seconds:g} s")
-                parts += [pipe.read(1 << 16)] if waiting.poll(100) else []
+                if waiting.poll(100):
+                    parts.append(pipe.read(1 << 16))
         finally:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)

@@ -41,8 +41,10 @@ class Controls:
             before, after = [], [service["reload_command"]]
         elif restart:
             before, after = [], [*clear, restart]
+        elif start:
+            before, after = [stop] if alive else [], [start]
         else:
-            before, after = [stop] if alive and start else [], [start or (plan and service["reload_command"])]
+            before, after = [], [service["reload_command"]] if plan else []
         return [one for one in before if one], [one for one in after if one]
 
     def run(self, commands: list[Argv]) -> str | None:
@@ -54,8 +56,9 @@ class Controls:
             problem = done.problem and f"{in_words(command)}: {done.says()}"
         return problem
 
-    def passes(self) -> bool:
-        return failed_check(self._checks) is None
+    def is_healthy(self) -> bool:
+        """It passes now, and goes on passing for `good_after`."""
+        return self.can_check and failed_check(self._checks) is None and self.verify(0) is None
 
     def verify(self, grace: float) -> Trouble | None:
         """None once it has passed for `good_after`. It has `grace` seconds to pass for the first time."""
@@ -68,7 +71,8 @@ class Controls:
                     return None
             else:
                 # A crash loop is up between its crashes, so one failed check starts the time anew.
-                failures += well_since is not None or failures > 0 or now - began >= grace
+                if well_since is not None or failures or now - began >= grace:
+                    failures += 1
                 well_since = None
                 if failures >= service["health_failures"]:
                     return Trouble.of_check(problem)

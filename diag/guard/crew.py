@@ -5,11 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from diag.errors import OperationError, describe
+from diag.cases import LLM_TIMEOUT_SECONDS
+from diag.errors import InputError, OperationError, describe
 from diag.guard import GUARD
 from diag.guard.alerts import Alerts
 from diag.guard.apart import apart
 from diag.guard.ledger import Ledger
+from diag.guard.locks import GuardLocks
 from diag.guard.repairs import Repairs
 from diag.guard.service import Service
 from diag.guard.worker import Stage
@@ -20,7 +22,8 @@ Result = TypeVar("Result")
 
 
 class Crew:
-    def __init__(self, service: Service, stage: Stage) -> None:
+    def __init__(self, service: Service, stage: Stage, locks: GuardLocks) -> None:
+        self._locks = locks
         self.service, self.stage, self.signals, self.launcher = service, stage, stage.signals, stage.launcher
         self.alerts = Alerts(service, stage.launcher, stage.outlets[1])
         self.ledger = Ledger.load(service.folder)
@@ -34,7 +37,9 @@ class Crew:
             self.launcher.unshield()
             return work(service, ledger, *arguments), ledger
 
-        seconds = service["command_timeout"] + service["llm"].get("timeout", 0)
+        seconds = service["command_timeout"] + (
+            service["llm"].get("timeout", LLM_TIMEOUT_SECONDS) if service["llm"] else 0
+        )
         try:
             result, self.ledger = apart(call, seconds, lambda: cancellable and self.signals.stop)
         except OperationError as error:
@@ -49,7 +54,10 @@ class Crew:
         self.ledger.shown |= shown
         try:
             make_private_folder(self.service.folder)
+            self._locks.hold_own()  # a guard that started on a full disk has yet to take it
             self.ledger.save(self.service.folder)
+        except InputError as error:
+            return str(error)
         except OSError as error:
             return f"{self.service.folder}: {describe(error)}"
         return None

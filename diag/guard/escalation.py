@@ -5,9 +5,12 @@ import time
 from diag.errors import OperationError, describe
 from diag.guard import failback
 from diag.guard.crew import Crew
-from diag.guard.ladder import FAILBACK, LAST_RESORT, Step, may_reboot, next_rung
+from diag.guard.ladder import FAILBACK, LAST_RESORT, Step, next_rung
 from diag.guard.worker import Worker
-from diag.processes import run_command
+from diag.processes import run_or_leave
+
+REBOOT_GAP = 3600  # seconds; a service that is briefly healthy after each boot must not make a loop either
+_COMMAND_KEYS = {"reboot": "reboot_command", "restart_app": "restart_command"}
 
 
 def escalate(crew: Crew, step: Step) -> float:
@@ -51,24 +54,40 @@ def _failback_round(crew: Crew, step: Step) -> bool:
 
 
 def _last_resort(crew: Crew, step: Step) -> None:
-    service, wanted, notes = crew.service, crew.service["last_resort_cfg"] or {}, []
+    service, wanted = crew.service, crew.service["last_resort_cfg"] or {}
     saved = crew.job(failback.snapshot, "before the last resort") if wanted.get("snapshot_before", True) else None
     group = crew.job(failback.roll_back) if wanted.get("rollback") else None
-    ledger, kind = crew.ledger, service["last_resort"]
-    if kind == "reboot" and not may_reboot(ledger):
-        kind, notes = "none", ["No reboot: the last one was less than an hour ago"]
-    ledger.outage.last_resort_used = True
-    ledger.rebooted_at = time.time() if kind == "reboot" else ledger.rebooted_at
-    # Unless this is on disk, the next guard would do the same again.
-    if problem := crew.save(state="last_resort", worker=None):
-        raise OperationError(problem)
+    kind, notes = _possible_last_resort(crew)
+    _record_last_resort(crew, kind)
     done = ["roll back to the last good snapshot"] if group else None
-    crew.alerts.incident(ledger, step, last_resort=kind, saved=saved, group=group, repair=done, notes=notes)
+    crew.alerts.incident(crew.ledger, step, last_resort=kind, saved=saved, group=group, repair=done, notes=notes)
     crew.save()
     crew.alerts.flush()
     crew.pause(service["reboot_grace"] if kind == "reboot" else 0)
-    command = {"reboot": service["reboot_command"], "restart_app": service["restart_command"]}.get(kind)
-    if command and not crew.signals.stop:
-        finished = run_command(command, service["command_timeout"], **crew.launcher.as_guard())
-        if finished.problem:
+    if kind != "none" and not crew.signals.stop:
+        command, seconds = service[_COMMAND_KEYS[kind]], service["command_timeout"]
+        # `systemctl restart` on the guard's own unit waits for the guard to stop.
+        finished = run_or_leave(command, seconds, lambda: crew.signals.stop, **crew.launcher.as_guard())
+        if finished and finished.problem:
             crew.alerts.say(crew.masked(f"{kind} failed: {finished.says()}"))
+
+
+def _possible_last_resort(crew: Crew) -> tuple[str, list[str]]:
+    """The configured one, or else "none" with the reason."""
+    kind = crew.service["last_resort"]
+    if kind == "reboot" and abs(time.time() - crew.ledger.rebooted_at) < REBOOT_GAP:
+        return "none", ["No reboot: the last one was less than an hour ago"]
+    if kind == "restart_app" and not crew.service["restart_command"]:
+        return "none", ["No restart: 'restart_command' is not set"]
+    return kind, []
+
+
+def _record_last_resort(crew: Crew, kind: str) -> None:
+    """Unless it is on disk, the next guard would do the same again. If it cannot be, the rung is still to come."""
+    ledger, last_reboot = crew.ledger, crew.ledger.rebooted_at
+    ledger.outage.last_resort_used = True
+    if kind == "reboot":
+        ledger.rebooted_at = time.time()
+    if problem := crew.save(state="last_resort", worker=None):
+        ledger.outage.last_resort_used, ledger.rebooted_at = False, last_reboot
+        raise OperationError(problem)

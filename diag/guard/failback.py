@@ -13,7 +13,7 @@ from diag.guard.ledger import Ledger, Trial
 from diag.guard.proving import save
 from diag.guard.service import Service
 from diag.history import LAST_GOOD
-from diag.history.images import folder_of, settled
+from diag.history.images import folder_of, is_within, settled
 from diag.report import Diagnosis
 
 SUCCEEDED = (0, 43)
@@ -76,9 +76,17 @@ def snapshot(service: Service, _: Ledger, occasion: str) -> str | None:
 def put_on_trial(service: Service, ledger: Ledger, before: str, diagnosis: Diagnosis) -> None:
     """A failback command that changed nothing has confirmed nothing."""
     with service.history(GUARD) as history:
-        if paths := [change.path for change in history.delta(before).changes]:
+        if paths := [one.path for one in history.delta(before).changes if not _is_paperwork(service, one.path)]:
             fix = f"The failback command changed {', '.join(paths[:5])}."
             ledger.trial = Trial(diagnosis.case, diagnosis.cause, diagnosis.branch, fix)
+
+
+def _is_paperwork(service: Service, path: str) -> bool:
+    """The task's folder is made for the round, and the command reports there whether or not it mended anything."""
+    if "recovery_task" not in service.layout:
+        return False
+    folder = os.path.realpath(os.path.dirname(service.layout["recovery_task"]))
+    return folder != os.path.realpath(service["data"]) and is_within(path, folder)
 
 
 def roll_back(service: Service, _: Ledger) -> str | None:

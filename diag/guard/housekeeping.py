@@ -13,7 +13,7 @@ from diag.guard.service import Service
 from diag.report import Diagnosis
 
 KEPT = 100  # of each: open cases, repairs, good snapshots and other snapshots
-TIDY_EVERY = 20  # runs
+TIDY_EVERY = 20  # runs, or reloads of one run
 
 
 def remember_case(service: Service, ledger: Ledger, diagnosis: Diagnosis) -> None:

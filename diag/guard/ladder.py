@@ -1,7 +1,6 @@
 """What to do about one failure: wait, repair, restart, or climb to the LLM, failback and the last resort."""
 
 import os
-import time
 from typing import Any, NamedTuple
 
 from diag.blame import Remedy, blame_of
@@ -19,7 +18,6 @@ from diag.report import Diagnosis
 
 FINISH, WAIT, RESTART, REPAIR, FAILBACK, LAST_RESORT = "finish", "wait", "restart", "repair", "failback", "last_resort"
 RESTART_WANTED = 42
-REBOOT_GAP = 3600  # seconds; a service that is briefly healthy after each boot must not make a loop either
 
 
 class Step(NamedTuple):
@@ -76,7 +74,8 @@ class _Climb:
             return _as_asked(service, self._seen)._replace(diagnosis=diagnosis)
         if diagnosis.targets and not plan and not refuted and not self._was_tried(remedies):
             return self._wait(diagnosis)  # nothing of it is ours to change
-        if plan and not outage.tried_edit and self._may_be_a_fix(plan):
+        # An undo is an edit too, but our own.
+        if plan and verdict != UNDONE and not outage.tried_edit and self._may_be_a_fix(plan):
             outage.tried_edit = True
             self._repairs.note("A blamed file was edited after the trouble began, so that edit is tried first")
             return Step(RESTART, 0, diagnosis)
@@ -86,18 +85,26 @@ class _Climb:
         restart_may_do = diagnosis.branch != ESCALATE_BRANCH and not (diagnosis.targets or refuted)
         if restart_may_do and outage.failures < service["max_restarts"]:
             return Step(RESTART, service.pause(outage.failures - 1), diagnosis)
+        return self._climb(diagnosis, may_plan=not plan and verdict != UNDONE, refuted=refuted)
+
+    def _climb(self, diagnosis: Diagnosis, *, may_plan: bool, refuted: bool) -> Step:
+        """The LLM, then what it or a runner-up blames, then the next rung."""
+        service, outage = self._service, self._outage
         if not outage.asked_llm:
             outage.asked_llm, by_rules = True, diagnosis
             diagnosis = self._inquiry.answerer.second_opinion(diagnosis)
             if diagnosis.source == "llm" and self._is_for_waiting(service.knowledge.default_branches[diagnosis.cause]):
                 outage.held = by_rules.case
                 return self._wait(diagnosis)
-        if not plan and verdict != UNDONE:
+        if may_plan:
             plan, others = self._repairs.first_plan(self._remedies(diagnosis))
             if plan and outage.repairs < service["max_restarts"]:
                 return self._repair(diagnosis, plan, others)
         rung = next_rung(service, self._ledger)
-        return Step(rung, service.pause(outage.failures - (not refuted)) if rung == RESTART else 0, diagnosis)
+        if rung != RESTART:
+            return Step(rung, 0, diagnosis)
+        # Only a first failure is restarted at once, and a repair that was undone has had that turn.
+        return Step(RESTART, service.pause(outage.failures if refuted else outage.failures - 1), diagnosis)
 
     def _remedies(self, diagnosis: Diagnosis) -> list[Remedy]:
         return blame_of(self._inquiry.gathered, self._inquiry.writer, diagnosis).remedies
@@ -131,7 +138,7 @@ class _Climb:
         service = self._service
         live = self._seen.status.alive and not self._seen.hung and service["reload_command"] and not plan.needs_restart
         delay = service.pause(self._outage.repairs + 1 - service["max_restarts"])
-        return Step(REPAIR, delay, diagnosis, [], [plan.remedy, *others], bool(live))
+        return Step(REPAIR, delay, diagnosis, remedies=[plan.remedy, *others], live=bool(live))
 
 
 def next_rung(service: Service, ledger: Ledger) -> str:
@@ -142,10 +149,6 @@ def next_rung(service: Service, ledger: Ledger) -> str:
     wanted = service["last_resort"] != "none" or any((service["last_resort_cfg"] or {}).values())
     is_due = wanted and not outage.last_resort_used and outage.failures >= service["max_restarts"]
     return LAST_RESORT if is_due else RESTART
-
-
-def may_reboot(ledger: Ledger) -> bool:
-    return abs(time.time() - ledger.rebooted_at) >= REBOOT_GAP
 
 
 def repair(service: Service, ledger: Ledger, step: Step, stopped_by_us: bool) -> dict[str, Any]:

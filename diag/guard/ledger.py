@@ -1,14 +1,13 @@
-"""What must outlive a guard: its counters, and the repair that is on trial. And the lock that keeps others away."""
+"""What must outlive a guard: its counters, and the repair that is on trial."""
 
-import fcntl
 import json
 import os
-import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 from diag.blame import Remedy
+from diag.places import make_private_folder
 
 FILE_NAME = "ledger.json"
 
@@ -79,6 +78,7 @@ class Ledger:
 
     def save(self, folder: str) -> None:
         """Durable on return."""
+        make_private_folder(folder)
         path = os.path.join(folder, FILE_NAME)
         try:
             with open(os.open(path + ".draft", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
@@ -94,25 +94,3 @@ class Ledger:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def lock(folder: str, patience: float, kind: int = fcntl.LOCK_EX) -> int | None:
-    """A descriptor that holds the folder until it is closed; None if it stays taken. It needs no free space."""
-    descriptor, deadline = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), time.monotonic() + patience
-    while True:
-        try:
-            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-            return descriptor
-        except BlockingIOError:
-            if time.monotonic() >= deadline:
-                os.close(descriptor)
-                return None
-            time.sleep(0.02)
-
-
-def is_locked(folder: str) -> bool:
-    if not os.path.isdir(folder):
-        return False
-    if (descriptor := lock(folder, 0, fcntl.LOCK_SH)) is not None:
-        os.close(descriptor)
-    return descriptor is None

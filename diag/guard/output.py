@@ -84,7 +84,11 @@ class Capture:
         self._kept, self._guard = bytearray(), threading.Lock()
         self.size = 0  # of all that has passed
         self._thread = threading.Thread(target=self._pump, args=(pipe, outlet), daemon=True)
-        self._thread.start()
+        try:
+            self._thread.start()
+        except RuntimeError:
+            os.close(pipe)
+            raise
 
     def _pump(self, pipe: int, outlet: Outlet) -> None:
         with open(pipe, "rb", buffering=0) as stream:

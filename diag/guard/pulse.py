@@ -51,14 +51,18 @@ class Pulse:
         self.passing = not (self._beats or self._checks)
         self.well_since = self._born if self.passing else None  # since its start, or since the last trouble
         if not self.passing:
-            threading.Thread(target=self._watch, daemon=True).start()
+            try:
+                threading.Thread(target=self._watch, daemon=True).start()
+            except RuntimeError as error:
+                self.trouble = Trouble.of_check(f"{FAILED}: {error}")
 
     def end(self) -> None:
         self._ended.set()
 
     def _watch(self) -> None:
-        jobs = [(self._check, self._service["health_interval"])] * self._checks
-        jobs += [(self._listen, self._service["heartbeat_interval"])] * self._beats
+        jobs = [(self._check, self._service["health_interval"])] if self._checks else []
+        if self._beats:
+            jobs.append((self._listen, self._service["heartbeat_interval"]))
         due = [self._born + min(interval, 1.0) for _, interval in jobs]
         while not self._ended.wait(min(due) - monotonic()):
             for index, (job, interval) in enumerate(jobs):
@@ -83,8 +87,10 @@ class Pulse:
 
     def _count(self, source: str, problem: str | None) -> None:
         was_well = source in self._problems and self._problems[source] is None
-        counts = was_well or self._failures[source] or monotonic() >= self._ready_by
-        self._failures[source] = self._failures[source] + bool(counts) if problem else 0
+        if not problem:
+            self._failures[source] = 0
+        elif was_well or self._failures[source] or monotonic() >= self._ready_by:
+            self._failures[source] += 1
         self._problems[source] = problem
         self.failing_since = (self.failing_since or time()) if any(self._problems.values()) else None
 
@@ -98,8 +104,12 @@ class Pulse:
         else:
             trouble = next((Trouble.of_check(problem) for problem in failing if problem), None)
         heard = self._has_beaten or not self._beats
-        passing = heard and self._has_passed == self._checks and not (trouble or any(self._problems.values()))
-        self.well_since = None if trouble else self.well_since or (monotonic() if passing else None)
+        checked = self._has_passed or not self._checks
+        passing = heard and checked and not (trouble or any(self._problems.values()))
+        if trouble:
+            self.well_since = None
+        elif passing and self.well_since is None:
+            self.well_since = monotonic()
         if passing and self.start_seconds is None:
             self.start_seconds = monotonic() - self._born
         self.trouble, self.passing = trouble, passing

@@ -13,7 +13,8 @@ from diag.errors import InputError, OperationError, describe
 from diag.evidence import PLACES, Options, gather
 from diag.guard import RECOVER, RESTART_BRANCH, WAIT_BRANCH
 from diag.guard.controls import Controls, in_words
-from diag.guard.ledger import Ledger, lock
+from diag.guard.ledger import Ledger
+from diag.guard.locks import PATIENCE, lock
 from diag.guard.plans import Plan
 from diag.guard.pulse import FAILED
 from diag.guard.repairs import KEPT, UNDONE, Repairs, Stale
@@ -75,40 +76,48 @@ def recover(
     flags = {"good_after": good_after, "health_command": health_command}
     flags |= {"reload_command": reload_command, "restart_command": restart_command}
     name = options.get("service") or (options.get("unit") or "").removesuffix(".service") or None
-    is_case = len(paths) == 1 and not paths[0].strip("0123456789abcdef") and not os.path.exists(paths[0])
-    if is_case:
-        with KnowledgeBase(state, rules=rules, create=False) as base:
-            case = base.row(paths[0])
-            stored = base.store.rows("SELECT blame FROM blames WHERE number = ?", case["number"])
-        if name not in (None, case["service"]):
-            raise InputError(f"case {case['id']} is not of service '{name}'; see diag kb show {case['id']}")
-        name = case["service"] or None
+    finding = None
+    if len(paths) == 1 and _is_case_id(paths[0]):
+        name, finding = _recorded(paths[0], name, state, rules)
     service = Service(config, name, state, rules, flags)
     with ExitStack() as stack:
         if yes:
             stack.callback(os.close, _lock(service))
         ledger = Ledger.load(service.folder)
-        repairs = Repairs(service, ledger, history := stack.enter_context(service.history(RECOVER, create=yes)))
+        history = stack.enter_context(service.history(RECOVER, create=yes))
+        repairs = Repairs(service, ledger, history)
         if yes:
             repairs.settle_interrupted()
             stack.callback(_save, service, ledger)
-        if is_case:
-            blame = Blame.loaded(json.loads(stored[0]["blame"])) if stored else Blame([], {})
-            blame = blame._replace(remedies=[remedy._replace(case=case["id"]) for remedy in blame.remedies])
-            recovery = Recovery(
-                "planned", case["id"], case["cause"], case["branch"], case["summary"], [], [], None, None, []
-            )
-            finding = _Finding(recovery, blame, "alive" in case["verdicts"].split("\n"))
-        else:
-            finding = _diagnosed(service, paths, options)
-        recovery = _Recoverer(service, ledger, repairs, finding).run(yes)
+        recovery = _Recoverer(service, ledger, repairs, finding or _diagnosed(service, paths, options)).run(yes)
         return recovery._replace(steps=list(map(history.mask, recovery.steps)), notes=repairs.notes)
+
+
+def _is_case_id(word: str) -> bool:
+    return not word.strip("0123456789abcdef") and not os.path.exists(word)
+
+
+def _recorded(case_id: str, name: str | None, state: StrPath | None, rules: Paths) -> tuple[str | None, _Finding]:
+    """The case's service, and what was found when it was last seen."""
+    with KnowledgeBase(state, rules=rules, create=False) as base:
+        case = base.row(case_id)
+        stored = base.store.rows("SELECT blame FROM blames WHERE number = ?", case["number"])
+    if name not in (None, case["service"]):
+        raise InputError(f"case {case['id']} is not of service '{name}'; see diag kb show {case['id']}")
+    blame = Blame.loaded(json.loads(stored[0]["blame"])) if stored else Blame([], {})
+    blame = blame._replace(remedies=[remedy._replace(case=case["id"]) for remedy in blame.remedies])
+    recovery = _unplanned(case["id"], case["cause"], case["branch"], case["summary"])
+    return case["service"] or None, _Finding(recovery, blame, "alive" in case["verdicts"].split("\n"))
+
+
+def _unplanned(case: str | None, cause: str, branch: str, summary: str) -> Recovery:
+    return Recovery("planned", case, cause, branch, summary, steps=[], edits=[], snapshot=None, group=None, notes=[])
 
 
 def _diagnosed(service: Service, logs: list[str], options: Options) -> _Finding:
     inquiry = inquire(gather(logs, options | _options_of(service)), service.state, True)
     found = inquiry.diagnosis
-    recovery = Recovery("planned", found.case, found.cause, found.branch, found.summary, [], [], None, None, [])
+    recovery = _unplanned(found.case, found.cause, found.branch, found.summary)
     return _Finding(recovery, blame_of(inquiry.gathered, inquiry.writer, found), inquiry.gathered.status.alive, inquiry)
 
 
@@ -119,7 +128,7 @@ def _options_of(service: Service) -> Options:
 def _lock(service: Service) -> int:
     try:
         make_private_folder(service.folder)
-        descriptor = lock(service.folder, 0.5)
+        descriptor = lock(service.folder, PATIENCE)
     except OSError as error:
         raise OperationError(f"{service.folder}: {describe(error)}, so nothing can be logged; check --state") from None
     if descriptor is None:
@@ -153,7 +162,7 @@ class _Recoverer:
                 return recovery
             # One that died and now works was mended by someone, whose work a restore would destroy.
             may_be_over = not (plan and (alive or plan.remedy.fault.probed))
-            if may_be_over and controls.can_check and controls.passes() and not controls.verify(0):
+            if may_be_over and controls.is_healthy():
                 return recovery._replace(outcome="healthy", steps=[], edits=[])
             repairs.notice_recurrence(recovery.case, inquiry)
             while True:
@@ -166,19 +175,23 @@ class _Recoverer:
             repairs.note(str(error))
             return recovery._replace(outcome="stale" if isinstance(error, Stale) else "failed")
         finally:
-            self._ledger.trial = None if yes else self._ledger.trial
+            if yes:
+                self._ledger.trial = None
 
     def _planned(self, recovery: Recovery, plan: Plan | None) -> Recovery:
-        before, after = (
-            [f"run {in_words(one)}" for one in part] for part in self._controls.around(plan, self._finding.alive)
-        )
-        check = [f"check its health for {self._service['good_after']:g} s"] * self._controls.can_check
-        recovery = recovery._replace(steps=[*before, *(plan.steps if plan else ()), *after, *check])
+        """Nothing of an earlier attempt is left in it."""
+        before, after = self._controls.around(plan, self._finding.alive)
+        steps = [f"run {in_words(command)}" for command in before]
+        steps += plan.steps if plan else []
+        steps += [f"run {in_words(command)}" for command in after]
+        if self._controls.can_check:
+            steps.append(f"check its health for {self._service['good_after']:g} s")
+        recovery = recovery._replace(steps=steps, group=None, remaining=None)
         return recovery._replace(edits=plan.edits, snapshot=plan.snapshot) if plan else recovery
 
     def _without_change(self, recovery: Recovery, yes: bool) -> Recovery:
-        inquiry, controls = self._finding.inquiry, self._controls
-        if yes and controls.can_check and controls.passes() and not controls.verify(0):
+        inquiry = self._finding.inquiry
+        if yes and self._controls.is_healthy():
             return recovery._replace(outcome="healthy")
         for step in inquiry.diagnosis.steps if inquiry else [f"See what to do: diag kb show {recovery.case}"]:
             self._repairs.note(step)
@@ -192,17 +205,17 @@ class _Recoverer:
             raise OperationError("nothing says how to restart it; give --restart-cmd, --unit or 'restart_command'")
         if problem := controls.run(before):
             raise OperationError(f"it could not be stopped, so nothing was changed: {problem}")
-        try:
-            if plan:
-                # Stopping it may have changed the files, such as by a checkpoint.
-                plan = (repairs.first_plan([plan.remedy], again=True)[0] or plan) if before else plan
+        if plan:
+            try:
+                if before:  # stopping it may have changed the files, such as by a checkpoint
+                    plan = repairs.first_plan([plan.remedy], again=True)[0] or plan
                 _require_closed(plan)
                 recovery = recovery._replace(group=repairs.make(plan, others).group)
-        except OperationError:
-            controls.run(after if before else [])
-            raise
-        logs = self._logs()
-        marks = mark_ends(logs)
+            except OperationError:
+                if before:
+                    controls.run(after)
+                raise
+        marks = mark_ends([*self._logs(), *self._data_logs()])
         problem = controls.run(after)
         if not (problem or controls.can_check):
             repairs.note("Nothing says whether it works; give --health-cmd, --unit or 'health_command'")
@@ -221,12 +234,19 @@ class _Recoverer:
             return recovery._replace(outcome="unverified")
         controls.run(before)
         verdict = repairs.judge(inquiry)[0]
-        controls.run(after if before or verdict == UNDONE else [])
+        if before or verdict == UNDONE:
+            controls.run(after)
         return recovery._replace(outcome={KEPT: "other_fault", UNDONE: UNDONE}.get(verdict, "failed"))
 
     def _logs(self) -> list[str]:
         named = self._places.get("logs") or profile_logs(self._service.profile, self._service.knowledge)
         return list(filter(os.path.exists, named))
+
+    def _data_logs(self) -> list[str]:
+        """A data folder's are read besides those that are named."""
+        if "data" not in self._places:
+            return []
+        return profile_logs({"data": self._places["data"]}, self._service.knowledge)
 
     def _diagnose_again(self, marks: Marks, reason: str, output: str) -> Inquiry:
         """On what it has said since, and against our own snapshot."""

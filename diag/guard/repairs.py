@@ -15,7 +15,6 @@ from diag.guard.plans import Plan, Planner
 from diag.guard.service import Service
 from diag.history.base import History
 from diag.history.log import DONE, OPEN, UNDOING
-from diag.places import make_private_folder
 
 if TYPE_CHECKING:
     from diag.cases.base import KnowledgeBase
@@ -145,7 +144,6 @@ class Repairs:
 
     def _save(self) -> None:
         try:
-            make_private_folder(self._service.folder)
             self._ledger.save(self._service.folder)
         except OSError as error:
             problem = f"{self._service.folder}: {describe(error)}, so the repair cannot be logged; free space there"

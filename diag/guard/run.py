@@ -28,6 +28,7 @@ class Run:
     def __init__(self, crew: Crew) -> None:
         self._crew, self._service = crew, crew.service
         crew.ledger.runs += 1
+        self._reloads = self._undiagnosed = 0
         self._nominate("at a start")
         self._environment, self._witness = crew.launcher.environment(crew.ledger.variables), Witness(self._service)
         self.worker = Worker(self._service["command"], self._environment, crew.stage)
@@ -49,103 +50,137 @@ class Run:
     def watch(self) -> float | None:
         """Returns how long to wait before the next start; None if there is to be none."""
         crew, worker = self._crew, self.worker
-        if crew.ledger.runs % TIDY_EVERY == 0 and self._service.roots:
-            with suppress(OperationError):
-                crew.job(tidy)
+        self._tidy_at(crew.ledger.runs)
         try:
             while not crew.signals.stop:
-                pulse, now = self._pulse, monotonic()
-                trouble, proof_at = pulse.trouble, self._proof_due()
-                look_at = self._look_not_before if trouble else NEVER
-                step = None
-                if worker.has_ended():
-                    worker.clear()
-                    step = self._decide(self._seen())
-                elif crew.signals.pending:
-                    self._forward(crew.signals.pending.pop())
-                elif look_at <= now:
-                    step = self._decide(self._seen(trouble))
-                elif proof_at <= now:
-                    step = self._prove()
-                elif self._witness.next_sample <= now:
-                    self._witness.sample(worker, pulse)
-                else:
-                    crew.signals.wait(min(look_at, proof_at, self._witness.next_sample) - now)
-                if step and step.action == FINISH:
+                trouble = self._pulse.trouble
+                step = self._attend(trouble)
+                if step is None or crew.signals.stop:
+                    continue
+                if step.action == FINISH:
                     return None
-                if step and not crew.signals.stop and (delay := self._act(step, trouble)) is not None:
+                if (delay := self._act(step, trouble)) is not None:
                     return delay
             worker.stop(self._service["stop_timeout"], crew.signals.stop)
-            with suppress(OperationError):
-                crew.job(_keep, self._seen())
+            self._keep_output()
             return None
         finally:
-            self._pulse.end()
-            worker.stop(self._service["stop_timeout"])
+            self._stop()
+
+    def _attend(self, trouble: Trouble | None) -> Step | None:
+        """Does the most urgent thing that is due, or waits for one. Returns a step if the worker has failed."""
+        signals, now, proof_at = self._crew.signals, monotonic(), self._proof_due()
+        look_at = self._look_not_before if trouble else NEVER
+        if self.worker.has_ended():
+            self.worker.clear()
+            return self._decide(self._seen())
+        if signals.pending:
+            self._forward(signals.pending.pop())
+        elif look_at <= now:
+            return self._decide(self._seen(trouble))
+        elif proof_at <= now:
+            return self._prove()
+        elif self._witness.next_sample <= now:
+            self._witness.sample(self.worker, self._pulse)
+        else:
+            signals.wait(min(look_at, proof_at, self._witness.next_sample) - now)
+        return None
+
+    def _tidy_at(self, count: int) -> None:
+        if count % TIDY_EVERY == 0 and self._service.roots:
+            with suppress(OperationError):
+                self._crew.job(tidy)
+
+    def _keep_output(self) -> None:
+        with suppress(OperationError):
+            self._crew.job(_keep, self._seen())
 
     def _seen(self, trouble: Trouble | None = None) -> Observation:
         return self._witness.seen(self._crew.ledger.runs, self.worker, trouble, self._pulse.failing_since)
 
     def _decide(self, seen: Observation) -> Step:
-        crew = self._crew
         try:
-            return crew.job(ladder.decide, seen, cancellable=True)
+            step = self._crew.job(ladder.decide, seen, cancellable=True)
         except OperationError as error:
-            crew.settle_interrupted()
-            crew.ledger.outage.waits += 1
-            step = Step(WAIT, self._service.pause(crew.ledger.outage.waits), notes=[f"No diagnosis: {error}"])
-            return Step(FINISH) if seen.status.exit_code == 0 else step._replace(action=RESTART if seen.hung else WAIT)
+            return self._without_diagnosis(seen, error)
+        self._undiagnosed = 0
+        return step
+
+    def _without_diagnosis(self, seen: Observation, error: OperationError) -> Step:
+        crew = self._crew
+        crew.settle_interrupted()
+        if seen.status.exit_code == 0:
+            return Step(FINISH)
+        crew.ledger.outage.waits += 1
+        self._undiagnosed += 1
+        # A failing worker may itself be why no diagnosis can run, by holding all processes or memory.
+        give_up = seen.hung or (seen.detail and self._undiagnosed >= self._service["max_restarts"])
+        delay = self._service.pause(crew.ledger.outage.waits)
+        return Step(RESTART if give_up else WAIT, delay, notes=[f"No diagnosis: {error}"])
 
     def _act(self, step: Step, trouble: Trouble | None) -> float | None:
         """Returns the wait before the next start; None if this worker goes on."""
-        crew, worker = self._crew, self.worker
-        alive = worker.code is None
+        crew, alive = self._crew, self.worker.code is None
         if alive and step.action == REPAIR and (problem := crew.save()):
             step = step._replace(action=WAIT, delay=self._service["max_backoff"], notes=[f"No repair: {problem}"])
-        if step.action == WAIT and alive:
-            about = (step.diagnosis.cause, step.diagnosis.case) if step.diagnosis else ("", None)
-            if about != self._waiting_on or step.notes:
-                crew.alerts.incident(crew.ledger, step)
-            self._waiting_on = about
-            self._look_not_before = self._prove_not_before = monotonic() + step.delay
-            crew.save(state="waiting")
+        if alive and step.action == WAIT:
+            self._leave_running(step)
             return None
         if step.action in (WAIT, RESTART) and (step.diagnosis or step.notes):
             crew.alerts.incident(crew.ledger, step)
         if step.delay and (alive or step.action == REPAIR):
-            # A service that half works is better than none, and it may come round.
-            crew.save(state="waiting")
-            crew.pause(step.delay, lambda: alive and (worker.has_ended() or (trouble and not self._pulse.trouble)))
-            if crew.signals.stop or (trouble and worker.code is None and not self._pulse.trouble):
+            if not self._still_due_after(step.delay, trouble):
                 return None
             step = step._replace(delay=0)
         if not step.live:
             self._stop(trouble)
         if step.action == REPAIR:
-            return self._repair(step, alive and not step.live)
+            return self._repair(step, stopped_by_us=alive and not step.live)
         return step.delay if step.action in (WAIT, RESTART) else escalate(crew, step)
+
+    def _leave_running(self, step: Step) -> None:
+        about = (step.diagnosis.cause, step.diagnosis.case) if step.diagnosis else ("", None)
+        if about != self._waiting_on or step.notes:
+            self._crew.alerts.incident(self._crew.ledger, step)
+        self._waiting_on = about
+        self._look_not_before = self._prove_not_before = monotonic() + step.delay
+        self._crew.save(state="waiting")
+
+    def _still_due_after(self, seconds: float, trouble: Trouble | None) -> bool:
+        """Waits without stopping the worker: one that half works is better than none, and it may come round."""
+        crew, worker, was_alive = self._crew, self.worker, self.worker.code is None
+
+        def came_round() -> bool:
+            return trouble is not None and worker.code is None and not self._pulse.trouble
+
+        crew.save(state="waiting")
+        crew.pause(seconds, lambda: was_alive and (worker.has_ended() or came_round()))
+        return not (crew.signals.stop or came_round())
 
     def _stop(self, trouble: Trouble | None = None) -> None:
         self._pulse.end()
         patience = self._service["stop_timeout"]
         self.worker.stop(min(patience, HUNG_PATIENCE) if trouble and trouble.hung else patience)
 
-    def _repair(self, step: Step, stopped_by_us: bool) -> float | None:
+    def _repair(self, step: Step, *, stopped_by_us: bool) -> float | None:
         crew = self._crew
         try:
             done = crew.job(ladder.repair, step, stopped_by_us)
         except OperationError as error:
             crew.settle_interrupted()
             done = {"notes": [f"No repair: {error}"]}
-        if "group" not in done:
+        repaired = "group" in done
+        if not repaired:
             step = step._replace(action=WAIT, delay=self._service.pause(crew.ledger.outage.failures))
         crew.alerts.incident(crew.ledger, step, **done)
-        if step.live and "group" not in done:
+        if step.live and not repaired:
             self._look_not_before = self._prove_not_before = monotonic() + step.delay
-        elif not (step.live and self._reload()):
-            self._stop()
-            return step.delay
-        return None
+            return None
+        # A worker that has died meanwhile never saw the repair, so its death must not count against it.
+        if step.live and not self.worker.has_ended() and self._reload():
+            return None
+        self._stop()
+        return step.delay
 
     def _forward(self, number: int) -> None:
         can_reload = self._service["reload_command"] or kernel.catches(self.worker.pid, signal.SIGHUP)
@@ -157,17 +192,18 @@ class Run:
     def _reload(self) -> bool:
         crew, command = self._crew, self._service["reload_command"]
         self._nominate("at a reload")
-        with suppress(OperationError):
-            crew.job(_keep, self._seen())
+        self._keep_output()
+        self._reloads += 1
+        self._tidy_at(self._reloads)
         self._witness = Witness(self._service, self.worker)
-        if not command:
+        if command:
+            done = run_command(command, self._service["command_timeout"], **crew.launcher.as_worker(self._environment))
+            if done.problem:
+                crew.alerts.say(crew.masked(f"the reload failed: {done.says()}"))
+                crew.ledger.candidate = None
+                return False
+        else:
             self.worker.send(signal.SIGHUP)
-        elif (
-            done := run_command(command, self._service["command_timeout"], **crew.launcher.as_worker(self._environment))
-        ).problem:
-            crew.alerts.say(crew.masked(f"the reload failed: {done.says()}"))
-            crew.ledger.candidate = None
-            return False
         self._pulse.end()
         self._begin(reloaded=True)
         return True

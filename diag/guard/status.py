@@ -5,7 +5,8 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from diag.errors import InputError
-from diag.guard.ledger import FILE_NAME, Ledger, is_locked
+from diag.guard.ledger import FILE_NAME, Ledger
+from diag.guard.locks import is_locked
 from diag.guard.service import find_profile, folder_of
 from diag.history.base import History
 from diag.logs.clock import iso

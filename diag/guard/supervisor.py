@@ -1,32 +1,28 @@
 """`diag guard`: starts one worker after another, until one ends well or the guard is told to stop."""
 
-import errno
 import os
 import shutil
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
-from diag.errors import InputError, OperationError, describe
+from diag.errors import InputError, OperationError
 from diag.guard import kernel
 from diag.guard.apart import apart
 from diag.guard.crew import Crew
 from diag.guard.launching import Launcher
-from diag.guard.ledger import lock
-from diag.guard.observing import RUNS_FOLDER
+from diag.guard.locks import GuardLocks
 from diag.guard.output import Outlet
 from diag.guard.run import Run
 from diag.guard.service import Service
 from diag.guard.signals import Signals
 from diag.guard.status import GuardStatus, status_of
-from diag.guard.trust import require_trusted
-from diag.guard.worker import ORPHAN_GRACE, Keeper, Stage
+from diag.guard.worker import Keeper, Stage
+from diag.health import load_checks
 from diag.history.images import is_within, settled
 from diag.knowledge import Layer, built
-from diag.places import Paths, StrPath, make_private_folder, path_list
+from diag.places import Paths, StrPath, path_list
 from diag.processes import Argv, as_list
-
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 def supervise(
@@ -52,13 +48,14 @@ def supervise(
     _check(guarded)
     launcher = Launcher(guarded)
     with ExitStack() as stack:
-        locks = _locks(guarded, stack)
+        locks = stack.enter_context(closing(GuardLocks(guarded)))
+        locks.take()
         signals, outlets = stack.enter_context(Signals()), (Outlet(stdout), Outlet(2))
         for outlet in outlets:
             stack.callback(outlet.close)
         stack.enter_context(launcher)
-        keeper = stack.enter_context(closing(Keeper(locks[1:])))
-        crew = Crew(guarded, Stage(launcher, signals, keeper, outlets))
+        keeper = stack.enter_context(closing(Keeper(locks.for_keeper)))
+        crew = Crew(guarded, Stage(launcher, signals, keeper, outlets), locks)
         _keep_running(crew)
     return status_of(guarded.name, crew.ledger, guarded.state, running=False)
 
@@ -66,6 +63,7 @@ def supervise(
 def _keep_running(crew: Crew) -> None:
     service = crew.service
     service.knowledge.strata  # parsed once here, not in each fork  # noqa: B018
+    load_checks(service.profile)
     for missing in (root for root in service.roots if not os.path.lexists(root)):
         crew.alerts.say(f"{missing}: it is watched, but does not exist")
     crew.settle_interrupted()
@@ -74,17 +72,23 @@ def _keep_running(crew: Crew) -> None:
         if delay > 0:
             crew.ledger.not_before = time.time() + delay
             crew.save(state="waiting", worker=None)
-            crew.pause(delay, lambda: kernel.reap() and False)
+            crew.pause(delay, _reap_and_wait_on)
         if crew.signals.stop:
             break
         crew.signals.pending.clear()
-        crew.ledger.not_before, run = 0, Run(crew)
+        crew.ledger.not_before = 0
+        run = Run(crew)
         delay = run.watch()
         if delay is None and run.worker.strays and not crew.signals.stop:
             crew.alerts.say("it exited and left processes behind, which were killed; run it in the foreground")
     crew.ledger.not_before = 0
     crew.save(state="stopped", worker=None)
     crew.alerts.flush()
+
+
+def _reap_and_wait_on() -> bool:
+    kernel.reap()
+    return False
 
 
 def _built_apart(layers: list[Layer]) -> bytes:
@@ -114,23 +118,3 @@ def _check(service: Service) -> None:
             raise InputError(f"{root}: it is in the state folder; watch another path")
         if not os.path.isdir(os.path.dirname(root)):
             raise InputError(f"{root}: its folder does not exist; check the watched path")
-
-
-def _locks(service: Service, stack: ExitStack) -> list[int]:
-    """The guard's own, and one that the last guard's keeper holds for as long as that worker lives."""
-    runs, held = os.path.join(service.folder, RUNS_FOLDER), []
-    try:
-        make_private_folder(runs)
-        require_trusted(runs, "state folder")
-        for folder, patience in ((service.folder, 0.5), (runs, ORPHAN_GRACE + 8)):
-            if (descriptor := lock(folder, patience)) is None:
-                which = f"service '{service.name}'" if service.name else "the unnamed service"
-                raise InputError(
-                    f"{service.folder}: {which} already has a guard or a recovery; stop it, or use --service"
-                )
-            stack.callback(os.close, descriptor)
-            held.append(descriptor)
-    except OSError as error:
-        if error.errno not in _NO_ROOM:
-            raise InputError(f"{service.state}: {describe(error)}; check --state") from None
-    return held
