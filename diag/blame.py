@@ -1,4 +1,7 @@
-"""What a diagnosis blames, in a form that a later repair can act on and be judged by. It is stored as JSON."""
+"""What a diagnosis blames, in a form that a later repair can act on and be judged by.
+
+It is stored as JSON lists, so fields may only be added at the end, with a default.
+"""
 
 import os
 import sqlite3

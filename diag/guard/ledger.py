@@ -13,7 +13,7 @@ FILE_NAME = "ledger.json"
 
 
 class Trial(NamedTuple):
-    """A change that was made, and has not yet proved itself."""
+    """A change that was made, and has not yet proved itself. It is stored as a list: add fields only at the end."""
 
     case: str | None
     cause: str
