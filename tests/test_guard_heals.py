@@ -61,7 +61,7 @@ def test_nginx_is_healed_twice_and_other_edits_survive(tmp_path):
             os.kill(status.worker, signal.SIGKILL)  # its own workers still hold the port
             status = guard.healthy(status.runs + 2)
             repair = guard.incident(action="repair", source=source)
-            assert (repair["cause"], repair["repair"]) == ("config.invalid", [f"put back gzipp in {conf}"])
+            assert (repair["cause"], repair["repair"]) == ("config.invalid", [f"put back 'gzipp' in {conf}"])
             assert (conf.read_text(), (tmp_path / "etc/motd.txt").read_text()) == (kept, source)
             assert (case_of(repair).status, case_of(repair).resolved_by) == ("resolved", "repair")
         assert (case_of(repair).worked, case_of(repair).failed) == (2, 1)  # it came back quickly
@@ -135,7 +135,7 @@ def test_bad_llm_source_is_mended_under_the_running_worker(tmp_path):
         )
         assert (repair["cause"], repair["repair"]) == (
             "config.source_invalid",
-            [f"put back core.llm.sources.main.model in {db}"],
+            [f"put back 'core.llm.sources.main.model' in {db}"],
         )
     assert (
         picture(tmp_path / "etc")["config.db"][1]
@@ -311,7 +311,7 @@ def test_failed_repair_is_undone_and_not_tried_again(tmp_path):
         guard.crash()
         guard.until(lambda status: status.runs >= 8)
         conf = tmp_path / "etc/app.conf"
-        assert [one["repair"] for one in guard.repairs()] == [[f"put back colour in {conf}"], [f"rewrite {conf}"]]
+        assert [one["repair"] for one in guard.repairs()] == [[f"put back 'colour' in {conf}"], [f"rewrite {conf}"]]
         assert conf.read_text() == edited and case_of(guard.repairs()[0]).status == "rejected"
     with diag.History() as history:
         assert [group.status for group in history.groups()] == ["undone", "undone"]
@@ -595,3 +595,21 @@ def test_failback_that_changed_nothing_in_a_data_folder_confirms_nothing(tmp_pat
     with guarded(tmp_path, worker, failback_command=failback, **settings) as guard:
         guard.healthy(2)
         assert case_of(guard.incident(action="failback")).status == "open"
+
+
+def test_fix_by_hand_before_the_first_check_is_tried_first(tmp_path):
+    write(tmp_path / "etc", {"app.conf": GOOD})
+    code = """
+if settings["colour"] == "bleu":
+    print("ERROR invalid configuration in etc/app.conf: bad value for colour")
+    os.system("rm up; sed -i s/bleu/blue/ etc/app.conf")
+else:
+    open("up", "w")"""
+    with guarded(
+        tmp_path, service(code), health_command="test -e up", health_interval="500ms", start_timeout="1s"
+    ) as guard:
+        guard.healthy()
+        write(tmp_path / "etc", {"app.conf": "workers 4\ncolour bleu\n"})
+        guard.crash()
+        guard.healthy(3)
+    assert (tmp_path / "etc/app.conf").read_text() == "workers 4\ncolour blue\n" and not guard.repairs()

@@ -206,7 +206,7 @@ def test_misspelt_key_comes_back_with_the_key_that_it_replaced(tmp_path, shop):
     write(
         tmp_path, {"etc/app.conf": "wrokers 4\ncolour blue\n", "app.log": "FATAL app.conf: unknown directive wrokers\n"}
     )
-    assert recover(*FAILED, "--yes")["steps"][0].startswith("put back workers, wrokers in ")
+    assert recover(*FAILED, "--yes")["steps"][0].startswith("put back 'workers', 'wrokers' in ")
     assert (tmp_path / "etc/app.conf").read_text() == "workers 4\ncolour blue\n"
 
 
@@ -244,7 +244,7 @@ def test_store_named_by_a_relative_path(tmp_path, shop, evidence):
     write(tmp_path, {"etc/app.conf": GOOD, "app.log": ""})
     execute(tmp_path / "etc/config.db", "UPDATE config SET value = '' WHERE key LIKE '%.model'")
     case = run_json("loc", *FAILED, *evidence, cwd=tmp_path)["case"]
-    assert recover(*FAILED, *evidence, cwd=tmp_path)["steps"][0].startswith("put back core.llm.sources.main.model")
+    assert recover(*FAILED, *evidence, cwd=tmp_path)["steps"][0].startswith("put back 'core.llm.sources.main.model'")
     assert (recover(case, "--yes")["outcome"], picture(tmp_path / "etc")["config.db"]) == ("repaired", good)
 
 

@@ -77,7 +77,7 @@ class _Climb:
         # An undo is an edit too, but our own.
         if plan and verdict != UNDONE and not outage.tried_edit and self._may_be_a_fix(plan):
             outage.tried_edit = True
-            self._repairs.note("A blamed file was edited after the trouble began, so that edit is tried first")
+            self._repairs.note("A blamed file was edited after the trouble may have begun, so that edit is tried first")
             return Step(RESTART, 0, diagnosis)
         outage.failures += 1
         if plan and (outage.repairs < service["max_restarts"] or next_rung(service, self._ledger) == RESTART):
@@ -114,7 +114,9 @@ class _Climb:
         fault, onset = plan.remedy.fault, self._seen.onset
         if onset is None or fault.probed or fault.unparsable:
             return False
-        return any(os.path.exists(path) and os.stat(path).st_ctime > onset for path in plan.remedy.keys)
+        paths = plan.remedy.keys
+        is_later = any(os.path.exists(path) and os.stat(path).st_ctime > onset for path in paths)
+        return is_later or any(map(self._repairs.edited_twice, paths))
 
     def _was_tried(self, remedies: list[Remedy]) -> bool:
         return any(remedy.identity() in self._ledger.disproved for remedy in remedies)

@@ -190,4 +190,4 @@ class Planner:
 def _keys_step(keys: list[str], path: str) -> str:
     names = sorted(set(keys))
     more = f" and {len(names) - MOST_KEYS_NAMED} more" if len(names) > MOST_KEYS_NAMED else ""
-    return f"put back {', '.join(names[:MOST_KEYS_NAMED])}{more} in {path}"
+    return f"put back {', '.join(map(repr, names[:MOST_KEYS_NAMED]))}{more} in {path}"

@@ -14,6 +14,8 @@ from diag.guard.ledger import Ledger, Trial
 from diag.guard.plans import Plan, Planner
 from diag.guard.service import Service
 from diag.history.base import History
+from diag.history.camera import Camera
+from diag.history.images import NOTHING
 from diag.history.log import DONE, OPEN, UNDOING
 
 if TYPE_CHECKING:
@@ -56,6 +58,15 @@ class Repairs:
     def require_unchanged(self, remedy: Remedy) -> None:
         if moved := [path for path, state in self._states(remedy).items() if state != remedy.states[path]]:
             raise Stale(f"{moved[0]}: it changed after the diagnosis, so nothing was done; diagnose again")
+
+    def edited_twice(self, path: str) -> bool:
+        """Whether the worker took up a version that was not the good one, and the file has changed again since."""
+        saves, candidate = self._history.saves, self._ledger.candidate
+        good, row = saves.last_good(self._service.name), candidate and self._history.store.named("snapshots", candidate)
+        if not (good and row):
+            return False
+        taken_up = saves.saved(row).images.get(path, NOTHING)
+        return taken_up not in (good.images.get(path, NOTHING), Camera().look(path))
 
     def make(self, plan: Plan, others: list[Remedy]) -> Trial:
         """Raises `OperationError`, with nothing changed, if it cannot be logged or made."""
