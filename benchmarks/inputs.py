@@ -38,11 +38,15 @@ def write_log(file, size, seed):
         file.writelines(chunks if size > 10**6 else [chunks[0][: chunks[0].rfind(b"\n", 0, size) + 1]])
 
 
-@kept
-def log(path, size):
+def write_failed_run(path, size):
     with open(path / "app.log", "wb") as file:
         write_log(file, size, size)
         file.write(LAST_WORDS)
+
+
+@kept
+def log(path, size):
+    write_failed_run(path, size)
 
 
 @kept
@@ -87,9 +91,7 @@ def years_of_archives(path, years):
         shutil.copy(day, path / time.strftime("app.log-%Y%m%d.gz", time.gmtime(1.6e9 + n * 86400)))
         if n % 7 == 0:
             shutil.copy(week, path / f"week_{2020 + n // 364}-W{n // 7 % 52 + 1:02}.tar.gz")
-    with open(path / "app.log", "wb") as file:
-        write_log(file, 20_000, 20_000)
-        file.write(LAST_WORDS)
+    write_failed_run(path, 20_000)
 
 
 @kept

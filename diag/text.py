@@ -10,3 +10,8 @@ def printable(text: str) -> str:
 
 def day_and_time(moment: str | None) -> str:
     return (moment or "")[:19].replace("T", " ")
+
+
+def storable(text: str) -> str:
+    """Without half characters, from JSON or from bytes that are not UTF-8. They can be neither matched nor stored."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from diag.diagnosis import reason
-from diag.evidence import Gathered, Options, gather
+from diag.evidence import Gathered, gather
 from diag.guard.service import Service
 from diag.guard.worker import STREAMS
 from diag.logs.records import clean
@@ -39,14 +39,8 @@ def mark_logs(service: Service) -> Marks:
 
 def examine(service: Service, seen: Observation, reason_given: str | None = None) -> Gathered:
     # The guard knows how the run ended, and what was good, better than the profile's other sources.
-    profile = {key: value for key, value in service.profile.items() if key not in ("unit", "baseline", "current")}
+    options = service.options("unit", "baseline", "current")
     status = seen.status._replace(reason=reason_given or seen.status.reason)
-    options: Options = {
-        "profile": profile,
-        "name": service.name,
-        "state": service.state,
-        "knowledge": service.knowledge,
-    }
     options.update(status._asdict())  # type: ignore[typeddict-item]
     options["last_good"] = bool(service.roots)
     # Where the stored copy lacks the start, lines are numbered from the end.

@@ -115,14 +115,10 @@ def _unplanned(case: str | None, cause: str, branch: str, summary: str) -> Recov
 
 
 def _diagnosed(service: Service, logs: list[str], options: Options) -> _Finding:
-    inquiry = inquire(gather(logs, options | _options_of(service)), service.state, True)
+    inquiry = inquire(gather(logs, options | service.options()), service.state, True)
     found = inquiry.diagnosis
     recovery = _unplanned(found.case, found.cause, found.branch, found.summary)
     return _Finding(recovery, blame_of(inquiry.gathered, inquiry.writer, found), inquiry.gathered.status.alive, inquiry)
-
-
-def _options_of(service: Service) -> Options:
-    return {"profile": service.profile, "name": service.name, "state": service.state, "knowledge": service.knowledge}
 
 
 def _lock(service: Service) -> int:
@@ -254,8 +250,7 @@ class _Recoverer:
         options: Any = {
             key: self._places[key] for key in PLACES if key in self._places and key not in ("baseline", "current")
         }
-        profile = {key: value for key, value in service.profile.items() if key not in ("baseline", "current", "logs")}
-        options |= _options_of(service) | {"profile": profile, "reason": reason, "since": self._controls.last_run}
+        options |= service.options("baseline", "current", "logs") | {"reason": reason, "since": self._controls.last_run}
         texts = [of_text("output of its start", output)] if output.strip() else []
         return inquire(gather(logs, options, texts, marks=marks), service.state, True, ask_llm=False)
 

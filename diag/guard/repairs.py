@@ -45,14 +45,15 @@ class Repairs:
         ledger = self._ledger
         ledger.disproved = {key: at for key, at in ledger.disproved.items() if abs(time.time() - at) < DISPROVED_FOR}
         untried = [remedy for remedy in remedies if again or remedy.identity() not in ledger.disproved]
-        planner = Planner(self._service, self._history) if untried else None
+        if not untried:
+            return None, []
+        planner = Planner(self._service, self._history)
         for index, remedy in enumerate(untried):
-            if planner and (plan := planner.plan(remedy)):
+            if plan := planner.plan(remedy):
                 # A wider remedy that comes to the same changes is not another try.
                 same = () if plan.partial else (remedy._replace(whole=True),)
                 return plan, [other for other in untried[index + 1 :] if other not in same]
-        if planner:
-            self.note(f"Nothing can be restored: {planner.obstacle}")
+        self.note(f"Nothing can be restored: {planner.obstacle}")
         return None, []
 
     def require_unchanged(self, remedy: Remedy) -> None:
@@ -85,17 +86,15 @@ class Repairs:
         ledger.trial = trial._replace(left=self._states(plan.remedy))
         return ledger.trial
 
-    def judge(self, inquiry: Inquiry | None) -> tuple[str, list[Remedy]]:
+    def judge(self, inquiry: Inquiry) -> tuple[str, list[Remedy]]:
         """The service failed after the repair on trial. Returns what became of that, and what to try next."""
         trial, self._ledger.trial = self._ledger.trial, None
         if not (trial and trial.remedy and trial.group):
             return KEPT, []
         fault = trial.remedy.fault
         # Putting back only part of a file may itself be what the service now trips over.
-        unclear = inquiry is None or (
-            trial.partial and inquiry.diagnosis.cause == UNKNOWN and not inquiry.gathered.status.alive
-        )
-        if inquiry and not unclear and fault.gave_way_to(inquiry.gathered, inquiry.diagnosis):
+        unclear = trial.partial and inquiry.diagnosis.cause == UNKNOWN and not inquiry.gathered.status.alive
+        if not unclear and fault.gave_way_to(inquiry.gathered, inquiry.diagnosis):
             self.note(f"Repair {trial.group} stays: that fault is gone, and another remains")
             return KEPT, []
         self._disprove(trial)

@@ -6,13 +6,14 @@ from glob import escape
 from typing import Any
 
 from diag.errors import InputError
+from diag.evidence import Options
 from diag.guard.trust import require_trusted
 from diag.history.base import History
 from diag.history.snapshots import roots_of
 from diag.knowledge import Layer, built, find_layers
 from diag.knowledge.model import Knowledge
 from diag.places import Paths, StrPath, cache_folder, config_folders, path_list, state_folder
-from diag.profile import llm_settings, profile_paths, read_profile, watched_paths
+from diag.profile import llm_settings, load_profile, profile_paths, read_profile, watched_paths
 
 DEFAULTS: dict[str, Any] = {
     "good_after": 30.0,
@@ -33,12 +34,10 @@ RECOVERY_DEFAULTS = {"max_attempts": 3, "attempt_timeout": 120.0}
 _UNNAMED = ".unnamed"  # no service's name starts with a dot
 
 
-def find_profile(config: StrPath | None, service: str | None) -> tuple[str | None, dict[str, Any], str]:
-    """The file, what it says, and the service's name, which may be empty."""
-    named = next(filter(os.path.exists, profile_paths(service)), None) if service else None
-    path = os.fspath(config) if config else named
-    profile = read_profile(path) if path else {}
-    return path, profile, service or profile.get("service") or profile.get("unit", "").removesuffix(".service")
+def find_profile(config: StrPath | None, service: str | None) -> tuple[dict[str, Any], str]:
+    """And the service's name, which may be empty."""
+    profile = read_profile(os.fspath(config)) if config else load_profile(service or None)
+    return profile, service or profile.get("service") or profile.get("unit", "").removesuffix(".service")
 
 
 def folder_of(state: StrPath | None, name: str) -> str:
@@ -67,7 +66,7 @@ class Service:
             require_trusted(folder, "config folder", inside=True)
         if config:
             require_trusted(os.fspath(config), "config")
-        _, profile, self.name = find_profile(config, name)
+        profile, self.name = find_profile(config, name)
         self.folder = folder_of(state, self.name)
         folders = [*profile.get("rules", ()), *path_list(rules)]
         for folder in folders:
@@ -115,6 +114,11 @@ class Service:
     def pause(self, count: int) -> float:
         """The seconds to wait before the count-th try in a row."""
         return float(min(self["backoff"] * 2 ** min(count - 1, 40), self["max_backoff"])) if count > 0 else 0.0
+
+    def options(self, *left_out: str) -> Options:
+        """For a diagnosis of it, without these keys of its profile."""
+        profile = {key: value for key, value in self.profile.items() if key not in left_out}
+        return {"profile": profile, "name": self.name, "state": self.state, "knowledge": self.knowledge}
 
     def history(self, actor: str, *, create: bool = True) -> History:
         settings: dict[str, Any] = {"knowledge": self.knowledge, "profile": self.profile, "actor": actor}

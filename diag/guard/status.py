@@ -39,7 +39,7 @@ class GuardStatus(NamedTuple):
 def guard_status(
     *, config: StrPath | None = None, service: str | None = None, state: StrPath | None = None
 ) -> GuardStatus:
-    name = find_profile(config, service)[2]
+    name = find_profile(config, service)[1]
     folder = folder_of(state, name)
     if not os.path.exists(os.path.join(folder, FILE_NAME)):
         raise InputError(f"{folder}: no guard has run here, or you may not read it; check --service and --state")

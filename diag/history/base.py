@@ -17,10 +17,11 @@ from diag.history import STORE_FILE, names_snapshot
 from diag.history.images import is_within, settled
 from diag.history.log import DONE, OPEN, Listener, OperationLog
 from diag.history.snapshots import Saved, Snapshot, Snapshots, roots_of, summary
-from diag.history.store import DamagedContent, HistoryStore, advice, new_id, storable
+from diag.history.store import DamagedContent, HistoryStore, advice, new_id
 from diag.places import Paths, StrPath, path_list, require_folder, state_folder
 from diag.profile import load_profile, profile_paths, watched_paths
 from diag.report import plain
+from diag.text import storable
 
 if TYPE_CHECKING:
     from diag.history.comparing import Contrast

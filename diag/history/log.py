@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from diag.errors import InputError
 from diag.history.images import Change, Image
-from diag.history.store import HistoryStore, storable
+from diag.history.store import HistoryStore
 from diag.history.trail import Table
 from diag.own_database import Row
+from diag.text import storable
 
 FILE, SQL, CALL, IRREVERSIBLE = "file", "sql", "call", "irreversible"
 # Of an operation. A pending one may or may not have happened; a failed one did not.

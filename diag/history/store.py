@@ -112,11 +112,6 @@ def is_busy(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
-def storable(text: str) -> str:
-    """Bytes of an argument or a path that are not UTF-8 cannot go into a text column."""
-    return text.encode(errors="replace").decode()
-
-
 def digest_of(content: bytes) -> str:
     return sha256(content).hexdigest()
 

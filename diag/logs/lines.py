@@ -11,6 +11,7 @@ from typing import Any
 from diag.knowledge.model import Knowledge
 from diag.logs import REMEMBERED_LINES
 from diag.logs.clock import Clock
+from diag.text import storable
 
 MOST_WRAPPERS = 6
 _LEVEL_REACH = 120
@@ -135,7 +136,7 @@ class LineParser:
         if not isinstance(roles.get("envelope"), str) or "message" in roles:
             return False
         self._note(line, {role: _scalar(value) for role, value in roles.items()})
-        line.text = _whole(roles["envelope"]).rstrip()
+        line.text = storable(roles["envelope"]).rstrip()
         return True
 
     def _read_structured(self, line: Line, fields: dict[str, Any]) -> None:
@@ -167,7 +168,7 @@ class LineParser:
             elif isinstance(value, list):
                 pending += [(key, item) for item in reversed(value)]
             elif value is not None and (text := str(value).strip()):
-                yield _whole(key), _whole(text)
+                yield storable(key), storable(text)
 
 
 def _unquote(value: str) -> str:
@@ -181,9 +182,4 @@ def _unquote(value: str) -> str:
 
 def _scalar(value: Any) -> str:
     """A field as text; some loggers wrap a time in a one-key object."""
-    return _whole(str(next(iter(value.values()), "") if isinstance(value, dict) else value))
-
-
-def _whole(text: str) -> str:
-    """JSON can spell half a character, as when a logger cuts an emoji. That could be neither matched nor stored."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return storable(str(next(iter(value.values()), "") if isinstance(value, dict) else value))
