@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
+from diag.knowledge.model import Knowledge
 from diag.processes import run_command
 
 DEFAULT_TIMEOUT_SECONDS = 10.0
@@ -25,7 +26,7 @@ def _asks_over_http(profile: Mapping[str, Any]) -> bool:
     return "health_url" in profile or "health_llm" in profile
 
 
-def failed_check(profile: Mapping[str, Any], **launch: Any) -> str | None:
+def failed_check(profile: Mapping[str, Any], knowledge: Knowledge, **launch: Any) -> str | None:
     """Why the first check that fails did, not masked. `launch` is for `subprocess.Popen`."""
     seconds = profile.get("health_timeout", DEFAULT_TIMEOUT_SECONDS)
     if "health_command" in profile and (done := run_command(profile["health_command"], seconds, **launch)).problem:
@@ -33,5 +34,5 @@ def failed_check(profile: Mapping[str, Any], **launch: Any) -> str | None:
     if _asks_over_http(profile):
         from diag.health_requests import failed_request
 
-        return failed_request(profile, seconds)
+        return failed_request(profile, seconds, knowledge)
     return None

@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 
 from diag.deadlines import within
 from diag.errors import describe
+from diag.knowledge.model import Knowledge
 from diag.profile import expanded
 
 
-def failed_request(profile: Mapping[str, Any], seconds: float) -> str | None:
+def failed_request(profile: Mapping[str, Any], seconds: float, knowledge: Knowledge) -> str | None:
     if "health_url" in profile and (problem := _problem(profile["health_url"], {}, None, None, seconds)):
         return f"health check failed: {problem}"
     if llm := profile.get("health_llm"):
@@ -24,13 +25,14 @@ def failed_request(profile: Mapping[str, Any], seconds: float) -> str | None:
             return f"health check failed: the variable {missing.args[0]} for its key is not set"
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
         url, problem = llm["base_url"].rstrip("/") + "/chat/completions", None
+        works = [text for entry in knowledge.entries["llm_check"] for text in entry["works"]]
         # Newer models refuse the first name for the limit, and older servers ignore the second.
         # Some of those models also refuse a limit below 16.
         for limit, tokens in (("max_tokens", 1), ("max_completion_tokens", 16)):
             body = {"model": llm["model"], "messages": [{"role": "user", "content": "ping"}], limit: tokens}
             problem = _problem(url, headers, json.dumps(body), llm.get("ca_file"), seconds)
-            if problem and problem.startswith("HTTP 400") and "output limit was reached" in problem:
-                return None  # a reasoning model spent the tokens, so it works
+            if problem and problem.startswith("HTTP 400") and any(text in problem for text in works):
+                return None
             if not (problem and ("max_completion_tokens" in problem or "max_output_tokens" in problem)):
                 break
         return problem and f"LLM health check failed: {problem.replace(key, '***') if key else problem}"

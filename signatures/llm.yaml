@@ -73,3 +73,7 @@
   says: 'The GPU driver or inference library is missing, or too old for this build or model'
   advice: 'Compare `nvidia-smi` with the version that the program was built for. After a driver upgrade, reboot.'
   examples: ['RuntimeError: Found no NVIDIA driver on your system.']
+
+# An HTTP 400 with one of these texts still passes `health_llm`: a reasoning model spent the tokens, so it works.
+- llm_check: tokens-spent
+  works: [output limit was reached]

@@ -142,7 +142,9 @@ def test_a_written_out_key_stays_out_of_the_cache(locate, config, tmp_path, monk
 )
 def test_health_check_of_a_model(status, reply, limits, healthy, llm):
     vars(llm.start()).update(status=status, reply=reply)
-    problem = failed_request({"health_llm": {"base_url": f"http://127.0.0.1:{llm.server_port}", "model": "m"}}, 5)
+    problem = failed_request(
+        {"health_llm": {"base_url": f"http://127.0.0.1:{llm.server_port}", "model": "m"}}, 5, diag.load_knowledge()
+    )
     assert problem == (None if healthy else f"LLM health check failed: HTTP {status} {reply}")
     sent = [json.loads(body) for *_, body in llm.requests]
     assert [body.get("max_tokens") or body["max_completion_tokens"] for body in sent] == limits
@@ -153,4 +155,4 @@ def test_health_url_with_an_ipv6_address_and_no_port(monkeypatch):
         raise OSError(f"asked for {address}")
 
     monkeypatch.setattr("socket.create_connection", refuse)
-    assert failed_request({"health_url": "http://[::1]/up"}, 5).endswith("asked for ('::1', 80)")
+    assert failed_request({"health_url": "http://[::1]/up"}, 5, diag.load_knowledge()).endswith("asked for ('::1', 80)")

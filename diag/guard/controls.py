@@ -56,15 +56,18 @@ class Controls:
             problem = done.problem and f"{in_words(command)}: {done.says()}"
         return problem
 
+    def _problem(self) -> str | None:
+        return failed_check(self._checks, self._service.knowledge)
+
     def is_healthy(self) -> bool:
         """It passes now, and goes on passing for `good_after`."""
-        return self.can_check and failed_check(self._checks) is None and self.verify(0) is None
+        return self.can_check and self._problem() is None and self.verify(0) is None
 
     def verify(self, grace: float) -> Trouble | None:
         """None once it has passed for `good_after`. It has `grace` seconds to pass for the first time."""
         service, began, well_since, failures = self._service, time.monotonic(), None, 0
         while True:
-            problem, now = failed_check(self._checks), time.monotonic()
+            problem, now = self._problem(), time.monotonic()
             if problem is None:
                 well_since = well_since or now
                 if now - well_since >= service["good_after"]:

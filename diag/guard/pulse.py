@@ -72,7 +72,7 @@ class Pulse:
             self._conclude()
 
     def _check(self) -> None:
-        problem = failed_check(self._service.profile, **self._launch)
+        problem = failed_check(self._service.profile, self._service.knowledge, **self._launch)
         self._has_passed |= problem is None
         self._count("check", problem)
 

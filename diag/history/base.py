@@ -134,7 +134,8 @@ class History:
         if good:
             from diag.health import failed_check
 
-            if problem := failed_check(self._profile | ({"health_command": health_command} if health_command else {})):
+            checks = self._profile | ({"health_command": health_command} if health_command else {})
+            if problem := failed_check(checks, self.knowledge):
                 raise NotGood([self.mask(problem)])
         exclude = [*self._profile.get("exclude", ()), *exclude]
         return self.saves.take(

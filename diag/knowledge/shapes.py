@@ -135,6 +135,7 @@ ENTRIES: dict[str, Shape] = {
     "field": _patterns("field", ["match"]),
     "prefix": _patterns("prefix", ["match"]),
     "timestamp": _patterns("timestamp", ["match"]),
+    "llm_check": record(["llm_check", "works"], llm_check=NAME, works=listing(TEXT)),
     "anchors": record(["anchors", "words"], anchors=NAME, words=listing(TEXT)),
     "months": record(["months", "names"], months=NAME, names=listing(many(TEXT)) | {"minItems": 12}),
     "levels": _patterns("levels", [], names=record([], **dict.fromkeys(LEVELS, listing(SCALAR)))),
